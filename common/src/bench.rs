@@ -1,0 +1,128 @@
+//! The table and JSON file of a `bench` command.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::cli::device_name;
+use crate::gpu::{Ceilings, Gpu};
+use crate::output::OutputFile;
+use crate::report::{self, Table, significant};
+use crate::timing::{Timing, gigabytes_per_second};
+use crate::{Result, ensure};
+
+/// The `kernel` of the CPU path's rows.
+pub const CPU: &str = "cpu";
+
+/// The flags of `bench`.
+#[derive(clap::Args, Clone, Debug)]
+pub struct BenchFlags {
+    /// Run this case only; may be repeated
+    #[arg(long = "case", value_name = "NAME")]
+    pub cases: Vec<String>,
+    /// Also write the figures as JSON
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<PathBuf>,
+}
+
+impl BenchFlags {
+    /// The cases asked for, out of `all`.
+    pub fn select<'a, C>(&self, all: &'a [C], name: impl Fn(&C) -> String) -> Result<Vec<&'a C>> {
+        let names: Vec<String> = all.iter().map(&name).collect();
+        for case in &self.cases {
+            ensure!(names.contains(case), "no case {case:?}; there are {}", names.join(", "));
+        }
+        let wanted = |case: &&C| self.cases.is_empty() || self.cases.contains(&name(case));
+        Ok(all.iter().filter(wanted).collect())
+    }
+}
+
+/// The bytes that a case cannot avoid moving.
+#[derive(Clone, Copy, Debug)]
+pub struct Traffic {
+    /// Bytes read.
+    pub read: usize,
+    /// Bytes written.
+    pub written: usize,
+}
+
+#[derive(Debug, Serialize)]
+struct Row {
+    case: String,
+    kernel: String,
+    #[serde(flatten)]
+    timing: Timing,
+    gbps: f64,
+    /// The time of the same traffic at the card's measured read and fill rates.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ceiling_ms: Option<f64>,
+}
+
+/// Collects the figures of one `bench` run.
+#[derive(Debug, Serialize)]
+pub struct Bench {
+    device: String,
+    cpu_threads: usize,
+    ceilings: Option<Ceilings>,
+    rows: Vec<Row>,
+    #[serde(skip)]
+    json: Option<OutputFile>,
+}
+
+impl Bench {
+    /// Starts a run, measuring the ceilings of `gpu`.
+    pub fn start(flags: &BenchFlags, gpu: Option<&Gpu>) -> Result<Self> {
+        Ok(Self {
+            json: flags.json.as_deref().map(OutputFile::create).transpose()?,
+            device: device_name(gpu),
+            cpu_threads: rayon::current_num_threads(),
+            ceilings: gpu.map(Ceilings::measure).transpose()?,
+            rows: Vec::new(),
+        })
+    }
+
+    /// Records a checked result of `kernel`, or of the [`CPU`].
+    pub fn record(&mut self, case: &str, kernel: &str, traffic: Traffic, timing: Timing) {
+        let ceilings = self.ceilings.filter(|_| kernel != CPU);
+        self.rows.push(Row {
+            case: case.to_owned(),
+            kernel: kernel.to_owned(),
+            timing,
+            gbps: gigabytes_per_second(traffic.read + traffic.written, timing.ms),
+            ceiling_ms: ceilings.map(|card| card.floor_ms(traffic.read, traffic.written)),
+        });
+    }
+
+    /// Prints the table and writes the JSON file.
+    pub fn finish(mut self) -> Result<()> {
+        if let Some(file) = self.json.take() {
+            file.finish((serde_json::to_string_pretty(&self)? + "\n").as_bytes())?;
+        }
+        report::print(format_args!("{}; CPU rows on {} threads", self.device, self.cpu_threads))?;
+        if let Some(Ceilings { read_gbps, fill_gbps, copy_gbps }) = self.ceilings {
+            report::print(format_args!(
+                "ceilings in GB/s: read {read_gbps:.0}, fill {fill_gbps:.0}, copy {copy_gbps:.0}"
+            ))?;
+        }
+        report::print(self.table())
+    }
+
+    fn table(&self) -> Table<7> {
+        let mut table =
+            Table::new(["case", "kernel", "ms", "spread", "GB/s", "of ceiling", "over CPU"]);
+        for row in &self.rows {
+            let ms = row.timing.ms;
+            let cpu = self.rows.iter().find(|other| other.case == row.case && other.kernel == CPU);
+            table.row([
+                &row.case,
+                &row.kernel,
+                &significant(ms, 4),
+                &format!("{:.1}%", 100.0 * row.timing.spread),
+                &significant(row.gbps, 4),
+                &row.ceiling_ms.map_or("-".into(), |floor| format!("{:.0}%", 100.0 * floor / ms)),
+                &cpu.map_or("-".into(), |cpu| format!("{:.0}x", cpu.timing.ms / ms)),
+            ]);
+        }
+        table
+    }
+}

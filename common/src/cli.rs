@@ -1,0 +1,101 @@
+//! The flags and exit codes that every program has.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum, value_parser};
+
+use crate::gpu::{Arch, Gpu};
+use crate::report::note;
+use crate::{Error, Result, invalid};
+
+/// Where to compute.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Device {
+    /// The GPU if there is a usable one, else the CPU
+    Auto,
+    /// The GPU, or fail
+    Gpu,
+    /// The CPU
+    Cpu,
+}
+
+/// The flags that choose the hardware and, from a topic's kernels `K`, the code to run on it.
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Device", about = None, long_about = None)]
+pub struct DeviceFlags<K: ValueEnum + Send + Sync + 'static> {
+    /// Where to compute
+    #[arg(long, global = true, value_enum, default_value_t = Device::Auto)]
+    pub device: Device,
+    /// Which card to use
+    #[arg(long, global = true, value_name = "N", default_value_t = 0)]
+    pub gpu: usize,
+    /// Which GPU kernel to use [default: the tuned one]
+    #[arg(long, global = true, value_enum, value_name = "NAME")]
+    pub kernel: Option<K>,
+    /// Run the code of an older architecture, such as compute_75, on this card
+    #[arg(long, global = true, env = Arch::ENV)]
+    pub arch: Option<Arch>,
+    /// CPU threads [default: all]
+    #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+}
+
+impl<K: ValueEnum + Send + Sync + 'static> DeviceFlags<K> {
+    /// Sizes the process's thread pool. Call once, before any parallel work.
+    pub fn start_threads(&self) -> Result<()> {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(self.threads.map_or(0, usize::from))
+            .build_global()
+            .map_err(|error| invalid!("cannot start the CPU threads: {error}"))
+    }
+
+    /// The GPU to use, or `None` for the CPU. `auto` says on standard error why it has no GPU.
+    pub fn open_gpu(&self) -> Result<Option<Gpu>> {
+        if self.device == Device::Cpu {
+            return Ok(None);
+        }
+        match Gpu::open(self.gpu, self.arch) {
+            Err(reason @ (Error::NoGpu(_) | Error::Cuda(_))) if self.device == Device::Auto => {
+                note(format_args!("using the CPU: {reason}"));
+                Ok(None)
+            }
+            opened => opened.map(Some),
+        }
+    }
+}
+
+/// The flags of a command that does a job.
+#[derive(Args, Clone, Debug)]
+pub struct JobFlags {
+    /// Also compute on the CPU, report the speed-up, and fail if the results differ
+    #[arg(long)]
+    pub verify: bool,
+    /// Write the performance log: `key=value` lines, or JSON if FILE ends in .json
+    #[arg(long, value_name = "FILE")]
+    pub log: Option<PathBuf>,
+}
+
+/// The name by which the command line knows `value`.
+pub fn value_name(value: &impl ValueEnum) -> String {
+    value.to_possible_value().map(|known| known.get_name().to_owned()).unwrap_or_default()
+}
+
+/// Names the hardware in use, for reports.
+pub fn device_name(gpu: Option<&Gpu>) -> String {
+    match gpu {
+        Some(gpu) => format!("{} ({})", gpu.name(), gpu.target()),
+        None => format!("CPU ({} threads)", rayon::current_num_threads()),
+    }
+}
+
+/// Ends a program: prints the error, if any, and gives the exit code. (clap exits with 2 itself.)
+pub fn exit_code(result: Result<()>) -> ExitCode {
+    match result {
+        Err(error) if !error.is_closed_pipe() => {
+            note(format_args!("error: {error}"));
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}

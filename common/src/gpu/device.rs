@@ -1,0 +1,183 @@
+//! One card, its kernels and its memory.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use cudarc::driver::{
+    CudaContext, CudaFunction, CudaModule, CudaSlice, CudaStream, DeviceRepr, DriverError,
+    ValidAsZeroBits,
+};
+use cudarc::nvrtc::Ptx;
+
+use super::cache::Cache;
+use super::nvrtc::Nvrtc;
+use super::{Arch, KernelSource, Target};
+use crate::{Error, Result};
+
+/// Freed device memory that stays in the pool, so that streamed chunks reuse their buffers.
+const POOL_BYTES: u64 = 1 << 30;
+
+/// A usable card with a compiler for it. Threads may share one.
+#[derive(Debug)]
+pub struct Gpu {
+    context: Arc<CudaContext>,
+    name: String,
+    multiprocessors: usize,
+    l2_bytes: usize,
+    nvrtc: Nvrtc,
+    target: Target,
+    cache: Cache,
+    modules: Mutex<HashMap<KernelSource, Arc<CudaModule>>>,
+}
+
+impl Gpu {
+    /// Opens card `ordinal`, to run its own code or that of the older `arch`.
+    ///
+    /// cudarc's event tracking is off in this context: a buffer belongs to the stream that made it,
+    /// and using it on another takes an explicit `wait` or `join`.
+    pub fn open(ordinal: usize, arch: Option<Arch>) -> Result<Self> {
+        let cards = card_count()?;
+        if ordinal >= cards {
+            return Err(Error::NoGpu(format!("there is no GPU {ordinal}; {cards} found")));
+        }
+        let context = CudaContext::new(ordinal)?;
+        // SAFETY: nothing is allocated yet, and the workspace keeps each buffer on one stream.
+        unsafe { context.disable_event_tracking() };
+        keep_freed_memory(&context)?;
+        Self::in_context(context, arch)
+    }
+
+    /// Works in the context of another cudarc program, leaving its settings as they are.
+    pub fn in_context(context: Arc<CudaContext>, arch: Option<Arch>) -> Result<Self> {
+        let nvrtc = Nvrtc::load()?;
+        let (major, minor) = context.compute_capability()?;
+        let target =
+            Target::choose(Arch((10 * major + minor) as u32), &nvrtc.architectures()?, arch)?;
+        check_driver_loads(nvrtc, target)?;
+        let attribute = |name| context.attribute(name).map(|value| value as usize);
+        Ok(Self {
+            name: context.name()?,
+            multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            l2_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
+            context,
+            nvrtc,
+            target,
+            cache: Cache::of_user(),
+            modules: Mutex::default(),
+        })
+    }
+
+    /// The card's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What kernels are compiled to.
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    /// The number of streaming multiprocessors.
+    pub fn multiprocessors(&self) -> usize {
+        self.multiprocessors
+    }
+
+    /// The size of the L2 cache.
+    pub fn l2_bytes(&self) -> usize {
+        self.l2_bytes
+    }
+
+    /// How many copies of an input of `bytes` to take in turn so that each has left L2 before its
+    /// next use. The cap leaves inputs under a sixty-fourth of L2 cached.
+    pub fn cold_copies(&self, bytes: usize) -> usize {
+        (8 * self.l2_bytes).div_ceil(bytes.max(1)).clamp(1, 64)
+    }
+
+    /// A stream that runs independently of all others.
+    pub fn new_stream(&self) -> Result<Arc<CudaStream>> {
+        Ok(self.context.new_stream()?)
+    }
+
+    /// The kernel `entry` of `source`: already loaded, from the disk cache, or compiled now.
+    pub fn function(&self, source: &KernelSource, entry: &str) -> Result<CudaFunction> {
+        let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
+        self.context.bind_to_thread()?;
+        if !modules.contains_key(source) {
+            let image =
+                self.cache.get_or_build(source, self.target, self.nvrtc.version(), || {
+                    Ok(self.nvrtc.compile(source, self.target)?.image)
+                })?;
+            modules.insert(source.clone(), self.context.load_module(Ptx::from_binary(image))?);
+        }
+        Ok(modules[source].load_function(entry)?)
+    }
+}
+
+/// A device buffer of unspecified content. One that does not fit is refused with the sizes.
+pub fn alloc<T: DeviceRepr + ValidAsZeroBits + bytemuck::Pod>(
+    stream: &Arc<CudaStream>,
+    len: usize,
+) -> Result<CudaSlice<T>> {
+    let needed = len.saturating_mul(size_of::<T>());
+    let too_large = || Ok(Error::DeviceMemory { needed, free: stream.context().mem_get_info()?.0 });
+    if needed > isize::MAX as usize {
+        return too_large().and_then(Err);
+    }
+    // SAFETY: any bits are a valid `T`.
+    match unsafe { stream.alloc(len) } {
+        Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => too_large().and_then(Err),
+        allocated => Ok(allocated?),
+    }
+}
+
+/// The number of cards. cudarc panics on a missing library, so that is asked first.
+fn card_count() -> Result<usize> {
+    // SAFETY: loading NVIDIA's library runs only its own initialisers.
+    if !unsafe { sys::is_culib_present() } {
+        return Err(Error::NoGpu(
+            "no NVIDIA driver (libcuda.so.1) was found; install one for CUDA 11.8 or later".into(),
+        ));
+    }
+    // The code is shown bare because a stub driver cannot even describe its errors.
+    let count = CudaContext::device_count().map_err(|DriverError(code)| {
+        Error::NoGpu(format!(
+            "the NVIDIA driver offers no GPU ({code:?}); check nvidia-smi and CUDA_VISIBLE_DEVICES"
+        ))
+    })?;
+    Ok(count as usize)
+}
+
+/// A driver loads CUBINs of its own major version or older, and no PTX newer than itself.
+fn check_driver_loads(nvrtc: Nvrtc, target: Target) -> Result<()> {
+    let mut number = 0;
+    // SAFETY: a context exists, so the driver is loaded; the pointer is to a live integer.
+    unsafe { sys::cuDriverGetVersion(&mut number) }.result()?;
+    let (driver, compiler) = ((number / 1000, number % 1000 / 10), nvrtc.version());
+    let loads = match target {
+        Target::Cubin(_) => compiler.0 <= driver.0,
+        Target::Ptx(_) => compiler <= driver,
+    };
+    if loads {
+        return Ok(());
+    }
+    Err(Error::NoGpu(format!(
+        "the driver is for CUDA {}.{} and cannot load {target} code from NVRTC {}.{}; update the \
+         driver or install the NVRTC of its version",
+        driver.0, driver.1, compiler.0, compiler.1
+    )))
+}
+
+fn keep_freed_memory(context: &CudaContext) -> Result<()> {
+    if !context.has_async_alloc() {
+        return Ok(());
+    }
+    let (mut pool, mut threshold) = (std::ptr::null_mut(), POOL_BYTES);
+    let attribute = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+    // SAFETY: the device has pools, and this attribute takes a pointer to a u64.
+    unsafe {
+        sys::cuDeviceGetDefaultMemPool(&mut pool, context.cu_device()).result()?;
+        sys::cuMemPoolSetAttribute(pool, attribute, (&raw mut threshold).cast()).result()?;
+    }
+    Ok(())
+}

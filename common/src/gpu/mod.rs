@@ -1,0 +1,15 @@
+//! The GPU runtime: finding a card, compiling kernels for it, and moving data.
+
+pub mod cache;
+mod ceilings;
+mod device;
+mod launch;
+pub mod nvrtc;
+mod source;
+mod transfer;
+
+pub use ceilings::Ceilings;
+pub use device::{Gpu, alloc};
+pub use launch::{check_aligned, grid};
+pub use source::{Arch, KernelFile, KernelSource, Target};
+pub use transfer::Transfer;

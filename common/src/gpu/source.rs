@@ -1,0 +1,135 @@
+//! What to compile, and for which architecture.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use crate::{Error, Result, ensure, invalid};
+
+/// A CUDA C++ file embedded in the program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct KernelFile {
+    /// The name by which it is included and reported.
+    pub name: &'static str,
+    /// Its content.
+    pub text: &'static str,
+}
+
+/// Embeds `kernels/NAME` of the calling crate as a [`KernelFile`].
+#[macro_export]
+macro_rules! kernel_file {
+    ($name:literal) => {
+        $crate::gpu::KernelFile {
+            name: $name,
+            text: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $name)),
+        }
+    };
+}
+
+/// A kernel file with its headers and compile-time constants: one variant to compile.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct KernelSource {
+    pub(super) file: KernelFile,
+    pub(super) headers: Vec<KernelFile>,
+    defines: Vec<String>,
+}
+
+impl KernelSource {
+    /// `file`, which may include `prelude.cuh` and `ptx.cuh`.
+    pub fn new(file: KernelFile) -> Self {
+        let headers = vec![kernel_file!("prelude.cuh"), kernel_file!("ptx.cuh")];
+        Self { file, headers, defines: Vec::new() }
+    }
+
+    /// Makes one more header available.
+    pub fn header(mut self, header: KernelFile) -> Self {
+        self.headers.push(header);
+        self
+    }
+
+    /// Defines a macro.
+    pub fn define(mut self, name: &str, value: impl Display) -> Self {
+        self.defines.push(format!("-D{name}={value}"));
+        self
+    }
+
+    /// NVRTC's options for this variant.
+    pub(super) fn options(&self, target: Target) -> Vec<String> {
+        let fixed = [format!("-arch={target}"), "-std=c++17".into(), "--ptxas-options=-v".into()];
+        fixed.into_iter().chain(self.defines.iter().cloned()).collect()
+    }
+}
+
+impl Display for KernelSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.file.name, self.defines.join(" "))
+    }
+}
+
+/// A compute capability, as ten times the major number plus the minor one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Arch(pub u32);
+
+impl Arch {
+    /// The oldest architecture that the kernels support.
+    pub const OLDEST: Self = Self(75);
+    /// The environment variable that stands in for `--arch`.
+    pub const ENV: &str = "LEARNING_CUDA_ARCH";
+}
+
+impl FromStr for Arch {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let number = text.trim_start_matches("compute_").trim_start_matches("sm_");
+        let arch = Self(number.parse().map_err(|_| invalid!("expected a name like compute_75"))?);
+        ensure!(arch >= Self::OLDEST, "the oldest supported is compute_{}", Self::OLDEST.0);
+        Ok(arch)
+    }
+}
+
+/// What NVRTC is to produce.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// Machine code for exactly this architecture.
+    Cubin(Arch),
+    /// PTX, which the driver translates for any card at least this new.
+    Ptx(Arch),
+}
+
+impl Target {
+    /// The target for `card`, given what NVRTC `supports` and what the user `wants`.
+    pub fn choose(card: Arch, supports: &[Arch], wants: Option<Arch>) -> Result<Self> {
+        let usable =
+            || supports.iter().copied().filter(|arch| (Arch::OLDEST..=card).contains(arch));
+        let newest = usable().max().ok_or_else(|| {
+            Error::NoGpu(format!(
+                "the card is sm_{}; the kernels need sm_{} or later",
+                card.0,
+                Arch::OLDEST.0
+            ))
+        })?;
+        let arch = wants.unwrap_or(newest);
+        ensure!(
+            usable().any(|known| known == arch),
+            "cannot run compute_{} here; --arch takes {}",
+            arch.0,
+            usable().map(|arch| Self::Ptx(arch).to_string()).collect::<Vec<_>>().join(", ")
+        );
+        Ok(if arch == card { Self::Cubin(arch) } else { Self::Ptx(arch) })
+    }
+
+    /// The architecture whose instructions the code may use.
+    pub fn arch(self) -> Arch {
+        let (Self::Cubin(arch) | Self::Ptx(arch)) = self;
+        arch
+    }
+}
+
+impl Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cubin(arch) => write!(f, "sm_{}", arch.0),
+            Self::Ptx(arch) => write!(f, "compute_{}", arch.0),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Copies between host and device through pinned memory.
+
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use cudarc::driver::{
+    CudaEvent, CudaSlice, CudaStream, DeviceRepr, PinnedHostSlice, ValidAsZeroBits,
+};
+
+use super::{Gpu, alloc};
+use crate::Result;
+
+/// A stream with two pinned buffers. Data moves in pieces, and the host fills or drains one buffer
+/// while the other crosses the bus. That is several times faster than a pageable copy, without the
+/// cost of pinning all the data.
+#[derive(Debug)]
+pub struct Transfer {
+    stream: Arc<CudaStream>,
+    stages: [Stage; 2],
+}
+
+#[derive(Debug)]
+struct Stage {
+    memory: PinnedHostSlice<u8>,
+    /// Recorded after each copy to or from `memory`.
+    copied: CudaEvent,
+}
+
+impl Stage {
+    fn new(stream: &CudaStream) -> Result<Self> {
+        let context = stream.context();
+        // Flags of 0, because cudarc's default is write-combined memory, which is slow to read.
+        // SAFETY: the memory is zeroed through its pointer before any slice of it is made.
+        let memory = unsafe {
+            let mut memory = context.alloc_pinned_with_flags::<u8>(Transfer::PIECE_BYTES, 0)?;
+            memory.as_mut_ptr()?.write_bytes(0, Transfer::PIECE_BYTES);
+            memory
+        };
+        Ok(Self { memory, copied: context.new_event(None)? })
+    }
+
+    /// The first `len` elements, once the last copy is over.
+    fn settled<T: Pod>(&mut self, len: usize) -> Result<&mut [T]> {
+        self.copied.synchronize()?;
+        Ok(bytemuck::cast_slice_mut(&mut self.memory.as_mut_slice()?[..len * size_of::<T>()]))
+    }
+}
+
+impl Drop for Stage {
+    fn drop(&mut self) {
+        let _ = self.copied.synchronize();
+    }
+}
+
+impl Transfer {
+    /// The size of every piece but the last.
+    pub const PIECE_BYTES: usize = 4 << 20;
+
+    /// Makes a new stream and its buffers.
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        let stream = gpu.new_stream()?;
+        Ok(Self { stages: [Stage::new(&stream)?, Stage::new(&stream)?], stream })
+    }
+
+    /// The stream on which the copies are ordered.
+    pub fn stream(&self) -> &Arc<CudaStream> {
+        &self.stream
+    }
+
+    /// Queues a copy of `values` into a new device buffer.
+    pub fn upload<T>(&mut self, values: &[T]) -> Result<CudaSlice<T>>
+    where
+        T: Pod + DeviceRepr + ValidAsZeroBits,
+    {
+        let mut buffer = alloc(&self.stream, values.len())?;
+        let piece_len = Self::PIECE_BYTES / size_of::<T>();
+        for (index, piece) in values.chunks(piece_len).enumerate() {
+            self.stages.swap(0, 1);
+            let stage = &mut self.stages[0];
+            let pinned = stage.settled(piece.len())?;
+            pinned.copy_from_slice(piece);
+            let start = index * piece_len;
+            self.stream.memcpy_htod(pinned, &mut buffer.slice_mut(start..start + piece.len()))?;
+            stage.copied.record(&self.stream)?;
+        }
+        Ok(buffer)
+    }
+
+    /// Passes `buffer` to `consume` piece by piece, after the work already on the stream.
+    pub fn download_with<T: Pod + DeviceRepr>(
+        &mut self,
+        buffer: &CudaSlice<T>,
+        mut consume: impl FnMut(&[T]) -> Result<()>,
+    ) -> Result<()> {
+        let piece_len = Self::PIECE_BYTES / size_of::<T>();
+        let mut in_flight = None;
+        for start in (0..buffer.len()).step_by(piece_len) {
+            let piece = buffer.slice(start..buffer.len().min(start + piece_len));
+            self.stages.swap(0, 1);
+            let [current, previous] = &mut self.stages;
+            self.stream.memcpy_dtoh(&piece, current.settled(piece.len())?)?;
+            current.copied.record(&self.stream)?;
+            if let Some(len) = in_flight.replace(piece.len()) {
+                consume(previous.settled(len)?)?;
+            }
+        }
+        in_flight.map_or(Ok(()), |len| consume(self.stages[0].settled(len)?))
+    }
+
+    /// The content of `buffer`, after the work already on the stream.
+    pub fn download<T: Pod + DeviceRepr>(&mut self, buffer: &CudaSlice<T>) -> Result<Vec<T>> {
+        let mut values = Vec::with_capacity(buffer.len());
+        self.download_with(buffer, |piece| {
+            values.extend_from_slice(piece);
+            Ok(())
+        })?;
+        Ok(values)
+    }
+}

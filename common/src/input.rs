@@ -1,0 +1,44 @@
+//! Reading input files, with their names in every error.
+
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
+
+use bytemuck::Pod;
+
+use crate::{InFile, Result, ensure, invalid, zeroed_vec};
+
+// Files are read and written as they lie in memory.
+const _: () = assert!(cfg!(target_endian = "little"));
+
+/// The length of a regular file. Pipes are refused: their length cannot be checked against a header.
+pub fn file_len(path: &Path) -> Result<u64> {
+    let metadata = fs::metadata(path).in_file(path)?;
+    if !metadata.is_file() {
+        return Err(invalid!("not a regular file")).in_file(path);
+    }
+    Ok(metadata.len())
+}
+
+/// `count` little-endian values from byte `offset` on. Threads may read one file at the same time.
+pub fn read_at<T: Pod>(path: &Path, offset: u64, count: usize) -> Result<Vec<T>> {
+    let read = || -> Result<Vec<T>> {
+        let mut values = zeroed_vec(count)?;
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(offset))?;
+        file.read_exact(bytemuck::cast_slice_mut(&mut values))?;
+        Ok(values)
+    };
+    read().in_file(path)
+}
+
+/// The text of a file or pipe of at most `max_bytes`.
+pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
+    let read = || -> Result<String> {
+        let mut bytes = Vec::new();
+        File::open(path)?.take(max_bytes + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 <= max_bytes, "larger than the limit of {max_bytes} bytes");
+        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    };
+    read().in_file(path)
+}

@@ -1,0 +1,128 @@
+//! What a program tells its user: notes, tables, progress and the performance log.
+
+use std::fmt::{self, Display};
+use std::io::{self, Write};
+use std::path::Path;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde_json::{Map, Value};
+
+use crate::Result;
+use crate::output::OutputFile;
+
+/// Writes a line to standard output.
+pub fn print(text: impl Display) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{text}")?)
+}
+
+/// Writes a line to standard error. Unlike `eprintln!` it survives a closed pipe.
+pub fn note(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
+/// Writes a warning to standard error.
+pub fn warn(text: impl Display) {
+    note(format_args!("warning: {text}"));
+}
+
+/// A progress bar over `bytes`, drawn only on a terminal and erased when dropped.
+pub fn progress(bytes: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left")
+        .expect("the template is valid");
+    ProgressBar::new(bytes as u64).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+/// `value` rounded to `digits` significant digits.
+pub fn significant(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
+}
+
+/// Escapes control characters, so that a name from a file cannot start a line or drive a terminal.
+fn one_line(text: &str) -> String {
+    let escaped = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
+    text.chars().map(escaped).collect()
+}
+
+/// Text in aligned columns.
+#[derive(Debug)]
+pub struct Table<const COLUMNS: usize> {
+    rows: Vec<[String; COLUMNS]>,
+}
+
+impl<const COLUMNS: usize> Table<COLUMNS> {
+    /// A table with these headings.
+    pub fn new(headings: [&str; COLUMNS]) -> Self {
+        Self { rows: vec![headings.map(str::to_owned)] }
+    }
+
+    /// Appends a row.
+    pub fn row(&mut self, cells: [&dyn Display; COLUMNS]) {
+        self.rows.push(cells.map(|cell| one_line(&cell.to_string())));
+    }
+}
+
+impl<const COLUMNS: usize> Display for Table<COLUMNS> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let widths: [usize; COLUMNS] = std::array::from_fn(|column| {
+            self.rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+        });
+        let lines = self.rows.iter().map(|row| {
+            let cells = row.iter().zip(widths);
+            let padded = cells.map(|(cell, width)| {
+                format!("{cell}{}", " ".repeat(width + 2 - cell.chars().count()))
+            });
+            padded.collect::<String>().trim_end().to_owned()
+        });
+        f.write_str(&lines.collect::<Vec<_>>().join("\n"))
+    }
+}
+
+/// The performance log: named facts in the order of their entry. Displays as `key=value` lines.
+#[derive(Debug, Default)]
+pub struct Log {
+    entries: Map<String, Value>,
+}
+
+impl Log {
+    /// Records a text or a count.
+    pub fn set(&mut self, key: &str, value: impl Into<Value>) {
+        self.entries.insert(key.to_owned(), value.into());
+    }
+
+    /// Records a measured figure, to five digits.
+    pub fn measure(&mut self, key: &str, value: f64) {
+        self.set(key, significant(value, 5));
+    }
+}
+
+impl Display for Log {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lines = self.entries.iter().map(|(key, value)| match value {
+            Value::String(text) => one_line(&format!("{key}={text}")),
+            other => one_line(&format!("{key}={other}")),
+        });
+        f.write_str(&lines.collect::<Vec<_>>().join("\n"))
+    }
+}
+
+/// The destination of `--log`. It is opened before the job, so that a bad path costs no work.
+#[derive(Debug)]
+pub struct LogFile {
+    file: OutputFile,
+    json: bool,
+}
+
+impl LogFile {
+    /// Starts a log: JSON if `path` ends in `.json`, else `key=value` lines.
+    pub fn create(path: &Path) -> Result<Self> {
+        let json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
+        Ok(Self { file: OutputFile::create(path)?, json })
+    }
+
+    /// Writes `log` and commits the file.
+    pub fn finish(self, log: &Log) -> Result<()> {
+        let text =
+            if self.json { serde_json::to_string_pretty(&log.entries)? } else { log.to_string() };
+        self.file.finish((text + "\n").as_bytes())
+    }
+}

@@ -1,0 +1,133 @@
+//! Helpers for the tests of every crate, which include this file by `#[path]`.
+//!
+//! Tests also run from the folder that `gpu-pack` builds, so every path is found at run time:
+//! fixtures relative to the crate's folder, and programs relative to the test binary.
+#![allow(dead_code, reason = "each crate uses some of the helpers")]
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use common::gpu::nvrtc::Nvrtc;
+use common::gpu::{Arch, Gpu, KernelSource, Target};
+use rayon::prelude::*;
+
+/// The architectures for which every kernel must compile.
+pub const ARCHITECTURES: [Arch; 4] = [Arch(75), Arch(80), Arch(89), Arch(90)];
+
+/// The first card, running the code that `$LEARNING_CUDA_ARCH` names. Panics if there is none.
+pub fn gpu() -> &'static Gpu {
+    static GPU: LazyLock<Gpu> = LazyLock::new(|| {
+        let arch = env::var(Arch::ENV).ok().map(|name| name.parse().unwrap());
+        Gpu::open(0, arch).unwrap()
+    });
+    &GPU
+}
+
+/// A topic's folder of reference answers under `$LEARNING_CUDA_DATA`. Panics if it is missing.
+pub fn outside_data(topic: &str) -> PathBuf {
+    let root = env::var_os("LEARNING_CUDA_DATA").expect("set LEARNING_CUDA_DATA");
+    let folder = Path::new(&root).join(topic);
+    assert!(folder.is_dir(), "{} is missing", folder.display());
+    folder
+}
+
+/// Compiles each variant for its architecture; warnings and local memory fail.
+pub fn assert_compile_cleanly(variants: &[(KernelSource, Arch)]) {
+    let nvrtc = Nvrtc::load().unwrap();
+    let faults = variants.par_iter().filter_map(|(source, arch)| {
+        let compiled = nvrtc.compile(source, Target::Cubin(*arch));
+        let log = compiled.unwrap_or_else(|error| panic!("{source} for {arch:?}: {error}")).log;
+        let frames: Vec<_> = log.lines().filter(|line| line.contains("stack frame")).collect();
+        let in_registers = frames.iter().all(|line| {
+            line.trim_start_matches(|c: char| !c.is_ascii_digit()).starts_with("0 bytes")
+        });
+        let is_clean = !frames.is_empty() && in_registers && !log.contains("warning");
+        (!is_clean).then(|| format!("{source} for {arch:?}:\n{log}"))
+    });
+    let faults: String = faults.collect();
+    assert!(faults.is_empty(), "{faults}");
+}
+
+/// The message of an error that must have happened.
+#[track_caller]
+pub fn message<T>(result: common::Result<T>) -> String {
+    result.err().expect("this should have failed").to_string()
+}
+
+/// Asserts that `text` contains `part`.
+#[track_caller]
+pub fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in {text:?}");
+}
+
+/// A scratch folder in which to run a program as a user would.
+pub struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        fs::write(self.path(name), content).unwrap();
+        self.path(name)
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn json(&self, name: &str) -> serde_json::Value {
+        serde_json::from_slice(&self.read(name)).unwrap()
+    }
+
+    /// Copies in a file, or a folder of files.
+    pub fn copy(&self, from: impl AsRef<Path>, name: &str) {
+        let from = from.as_ref();
+        if from.is_file() {
+            self.write(name, fs::read(from).unwrap());
+            return;
+        }
+        fs::create_dir(self.path(name)).unwrap();
+        for file in names_in(from) {
+            self.copy(from.join(&file), &format!("{name}/{file}"));
+        }
+    }
+
+    /// What the folder holds, hidden files included.
+    pub fn names(&self) -> Vec<String> {
+        names_in(self.0.path())
+    }
+
+    /// The workspace's `program`, to be run in this folder with the words of `arguments`.
+    pub fn command(&self, program: impl AsRef<OsStr>, arguments: &str) -> Command {
+        let binaries = env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned();
+        let mut command = Command::new(binaries.join(program.as_ref()));
+        command.current_dir(&self.0).args(arguments.split_whitespace());
+        command
+    }
+}
+
+/// The sorted names in a folder.
+pub fn names_in(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).unwrap();
+    let mut names: Vec<_> =
+        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+/// Asserts the exit code and returns standard error.
+#[track_caller]
+pub fn expect_exit(output: &Output, code: i32) -> String {
+    let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+    assert_eq!(output.status.code(), Some(code), "{stderr}");
+    stderr
+}
