@@ -1,0 +1,59 @@
+//! The command line: the only part of the crate that prints.
+
+mod bench;
+mod demo;
+mod generate;
+mod job;
+mod quantize;
+mod run;
+
+use clap::{Parser, Subcommand};
+use common::Result;
+use common::bench::BenchFlags;
+use common::gpu::Gpu;
+
+use crate::gpu::Kernel;
+
+type DeviceFlags = common::cli::DeviceFlags<Kernel>;
+
+/// Dequantises and quantises NF4 and FP4 weights. With no command, runs a short demo.
+#[derive(Debug, Parser)]
+#[command(version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    device: DeviceFlags,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Dequantise a course weight file, a bitsandbytes .safetensors file or a model folder
+    Run(run::Args),
+    /// Quantise a dense .safetensors file or model folder for bitsandbytes
+    Quantize(quantize::Args),
+    /// Write seeded random weights
+    Gen(generate::Args),
+    /// Check and time the kernels and the CPU path
+    Bench(BenchFlags),
+}
+
+impl Cli {
+    /// Carries out the command.
+    pub fn execute(&self) -> Result<()> {
+        self.device.start_threads()?;
+        match &self.command {
+            None => demo::execute(&self.device),
+            Some(Command::Run(args)) => run::execute(args, &self.device),
+            Some(Command::Quantize(args)) => quantize::execute(args, &self.device),
+            Some(Command::Gen(args)) => generate::execute(args),
+            Some(Command::Bench(flags)) => bench::execute(flags, &self.device),
+        }
+    }
+}
+
+/// The GPU with each kernel that a comparison should cover: the chosen one, or all.
+fn rungs<'a>(gpu: Option<&'a Gpu>, device: &DeviceFlags) -> Vec<(&'a Gpu, Kernel)> {
+    let kernels = device.kernel.map_or(Kernel::ALL.to_vec(), |kernel| vec![kernel]);
+    kernels.into_iter().filter_map(|kernel| Some((gpu?, kernel))).collect()
+}

@@ -1,0 +1,151 @@
+//! `run`: dequantising a course file or a checkpoint.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use common::baseline::Difference;
+use common::cli::JobFlags;
+use common::float::{Float, FloatType};
+use common::input::{file_len, read_at};
+use common::output::OutputFile;
+use common::report::warn;
+use common::timing::gigabytes_per_second;
+use common::{InFile, Result, ensure, invalid, with_float};
+
+use super::DeviceFlags;
+use super::job::Job;
+use crate::Quantized;
+use crate::convert::plan_dequantize;
+use crate::engine::{Backend, Engine};
+use crate::formats::checkpoint::Checkpoint;
+use crate::formats::course;
+use crate::formats::params::CourseParams;
+
+/// The arguments of `run`.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A model folder, a .safetensors file, or (any other name) a course weight file
+    weights: PathBuf,
+    /// Where to write: raw values for a course file, else a dense checkpoint of the same kind
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// The course's params file
+    #[arg(long, value_name = "FILE")]
+    params: Option<PathBuf>,
+    /// The output type [default: from --params, else a checkpoint's own, else bf16]
+    #[arg(long, value_enum, ignore_case = true)]
+    dtype: Option<FloatType>,
+    /// bitsandbytes' raw output for this course file, to log the error against
+    #[arg(long, value_name = "FILE")]
+    reference: Option<PathBuf>,
+    /// bitsandbytes' time for this course file on this card, to log the speed-up over
+    #[arg(long, value_name = "MS", value_parser = positive)]
+    baseline_ms: Option<f64>,
+    #[command(flatten)]
+    job: JobFlags,
+}
+
+fn positive(text: &str) -> Result<f64> {
+    let number = text.parse().ok().filter(|&ms: &f64| ms.is_finite() && ms > 0.0);
+    number.ok_or_else(|| invalid!("expected a positive number"))
+}
+
+/// Runs the command.
+pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
+    let start = Instant::now();
+    let params = args.params.as_deref().map(CourseParams::read).transpose()?;
+    params.iter().flat_map(CourseParams::warnings).for_each(warn);
+    let dtype = args.dtype.or(params.as_ref().and_then(|params| params.compute_type));
+    let check_params =
+        |blocksize, shape| params.as_ref().map_or(Ok(()), |params| params.check(blocksize, shape));
+    let inputs = [Some(&args.weights), args.params.as_ref(), args.reference.as_ref()];
+    let inputs: Vec<&Path> = inputs.into_iter().flatten().map(PathBuf::as_path).collect();
+    let begin = || Job::begin(start, &inputs, &args.output, &args.job, device);
+
+    if Checkpoint::is_at(&args.weights) {
+        ensure!(
+            args.reference.is_none() && args.baseline_ms.is_none(),
+            "--reference and --baseline-ms are for course files, not checkpoints"
+        );
+        let source = Checkpoint::open(&args.weights)?;
+        let plan = plan_dequantize(&source, dtype)?;
+        for weight in plan.converted() {
+            check_params(weight.format.blocksize(), None)?;
+        }
+        let mut job = begin()?;
+        job.convert(&source, &plan, &args.output)?;
+        return job.finish(|_| ());
+    }
+
+    let course::CourseWeights { shape, tensor, warning } = course::read(&args.weights)?;
+    warning.into_iter().for_each(warn);
+    let (blocksize, dtype) = (tensor.format().blocksize(), dtype.unwrap_or(FloatType::Bf16));
+    check_params(blocksize, Some(shape))?;
+    if let Some(path) = &args.reference {
+        check_reference(path, tensor.len(), dtype).in_file(path)?;
+    }
+    let mut job = begin()?;
+    job.log.set("rows", shape[0]);
+    job.log.set("cols", shape[1]);
+    job.log.set("blocksize", blocksize);
+    job.log.set("compute_type", dtype.to_string());
+    with_float!(dtype, T => decode_course::<T>(&tensor, args, &mut job))?;
+    job.finish(|_| ())
+}
+
+fn check_reference(path: &Path, len: usize, dtype: FloatType) -> Result<()> {
+    let (found, expected) = (file_len(path)?, (len * dtype.size()) as u64);
+    ensure!(found == expected, "{len} {dtype} values take {expected} bytes, but it has {found}");
+    Ok(())
+}
+
+fn decode_course<T: Float>(tensor: &Quantized, args: &Args, job: &mut Job) -> Result<()> {
+    let mut output = OutputFile::create(&args.output)?;
+    let (mut offset, mut difference) = (0, Difference::default());
+    Engine::new(job.backend())?.dequantize(tensor, |piece: &[T]| {
+        if let Some(path) = &args.reference {
+            let reference = read_at::<T>(path, offset, piece.len())?;
+            difference = difference.merge(Difference::between(piece, &reference));
+            offset += size_of_val(piece) as u64;
+        }
+        output.write(bytemuck::cast_slice(piece))
+    })?;
+    job.log_total_time();
+
+    if args.job.log.is_some() || args.job.verify || args.baseline_ms.is_some() {
+        log_kernel_time::<T>(tensor, args.baseline_ms, job)?;
+    }
+    if let Some(path) = &args.reference {
+        if !difference.mean_abs().is_finite() {
+            return Err(invalid!("it or the output holds NaN or infinity")).in_file(path);
+        }
+        job.log.measure("mae", difference.mean_abs());
+        job.log.measure("mae_over_range", difference.mean_abs_over_range());
+        job.log.measure("max_error", difference.max_abs());
+    }
+    output.commit()
+}
+
+/// Repeats the decoding, because the time of a single first launch says little.
+fn log_kernel_time<T: Float>(
+    tensor: &Quantized,
+    baseline_ms: Option<f64>,
+    job: &mut Job,
+) -> Result<()> {
+    let time = |backend| Engine::new(backend)?.time_dequantize::<T>(tensor);
+    let backend = job.backend();
+    let timing = time(backend)?;
+    let on_cpu = (backend.verify && backend.gpu.is_some()).then(|| time(Backend::default()));
+    let bytes =
+        course::counted_bytes(tensor.format(), tensor.len()) + tensor.len() * size_of::<T>();
+    job.log.measure("kernel_time_ms", timing.ms);
+    job.log.measure("bandwidth_gbps", gigabytes_per_second(bytes, timing.ms));
+    if let Some(cpu) = on_cpu.transpose()? {
+        job.log_speedup(cpu.ms, timing.ms);
+    }
+    if let Some(baseline_ms) = baseline_ms {
+        job.log.measure("bitsandbytes_time_ms", baseline_ms);
+        job.log.measure("speedup_vs_bitsandbytes", baseline_ms / timing.ms);
+    }
+    Ok(())
+}

@@ -1,0 +1,131 @@
+//! Turning one checkpoint into another, in bounded memory.
+//!
+//! A conversion is planned from the headers alone: the tensors of each output shard, and the jobs
+//! whose bytes fill them. Workers then read and compute while the caller's thread writes.
+
+mod dequantize;
+mod quantize;
+mod selection;
+
+use std::ops::Range;
+use std::path::Path;
+
+use bytemuck::BoxBytes;
+use common::Result;
+use common::pipeline::overlap;
+pub use dequantize::plan_dequantize;
+pub use quantize::{TensorError, plan_quantize};
+use rayon::prelude::*;
+pub use selection::Selection;
+
+use crate::engine::{Backend, ComputeTime, Engine};
+use crate::formats::bitsandbytes::Description;
+use crate::formats::checkpoint::Checkpoint;
+use crate::formats::config::Config;
+use crate::formats::safetensors::{Entry, Stored};
+use crate::formats::writer::CheckpointWriter;
+
+/// Enough for reading, copying, computing and writing to go on at once.
+const WORKERS: usize = 3;
+/// Weights, or bytes of a dense tensor, per job: whole groups of any block size.
+const JOB_LEN: usize = 1 << 23;
+
+/// A conversion whose input has been checked.
+#[derive(Debug)]
+pub struct Plan<'a> {
+    source: &'a Checkpoint,
+    layout: Vec<Vec<Entry>>,
+    config: Option<Config>,
+    jobs: Vec<Job<'a>>,
+    converted: Vec<Description>,
+}
+
+#[derive(Debug)]
+enum Job<'a> {
+    Copy { tensor: &'a Stored, bytes: Range<usize> },
+    Dequantize(dequantize::Job<'a>),
+    Quantize(quantize::Job<'a>),
+}
+
+/// What a job hands to the writer.
+struct Product {
+    bytes: BoxBytes,
+    error: Option<TensorError>,
+}
+
+/// A finished conversion.
+#[derive(Debug)]
+pub struct Outcome {
+    /// The time of its computing.
+    pub time: ComputeTime,
+    /// What quantising cost each weight; empty after dequantising.
+    pub errors: Vec<TensorError>,
+}
+
+impl<'a> Plan<'a> {
+    fn new(source: &'a Checkpoint) -> Self {
+        Self { source, layout: Vec::new(), config: None, jobs: Vec::new(), converted: Vec::new() }
+    }
+
+    /// The weights that are quantised or dequantised, in their quantised form.
+    pub fn converted(&self) -> &[Description] {
+        &self.converted
+    }
+
+    /// The bytes of tensor data in the output.
+    pub fn output_bytes(&self) -> usize {
+        self.layout.iter().flatten().map(Entry::bytes).sum()
+    }
+
+    /// Adds the jobs that pass `tensor` through, and returns its entry.
+    fn pass_through(&mut self, tensor: &'a Stored) -> Entry {
+        self.jobs
+            .extend(spans(tensor.entry.bytes(), JOB_LEN).map(|bytes| Job::Copy { tensor, bytes }));
+        tensor.entry.clone()
+    }
+
+    /// Writes the output, telling `on_written` of each amount of tensor data.
+    pub fn execute(
+        &self,
+        output: &Path,
+        backend: Backend,
+        mut on_written: impl FnMut(usize),
+    ) -> Result<Outcome> {
+        let mut writer =
+            CheckpointWriter::create(output, self.source, &self.layout, self.config.as_ref())?;
+        // Workers that compete for the cores would inflate the CPU time behind the speed-up.
+        let workers = if backend.verify { 1 } else { WORKERS };
+        let mut engines = (0..workers).map(|_| Engine::new(backend)).collect::<Result<Vec<_>>>()?;
+        let mut errors = Vec::new();
+        let work = |engine: &mut Engine, job: &Job| match job {
+            Job::Copy { tensor, bytes } => {
+                let bytes = tensor.read::<u8>(bytes.clone())?;
+                Ok(Product { bytes: bytes.into_boxed_slice().into(), error: None })
+            }
+            Job::Dequantize(job) => job.run(engine),
+            Job::Quantize(job) => job.run(engine),
+        };
+        overlap(&mut engines, &self.jobs, work, |Product { bytes, error }| {
+            errors.extend(error);
+            writer.write(&bytes).inspect(|()| on_written(bytes.len()))
+        })?;
+        writer.commit()?;
+        Ok(Outcome { time: engines.iter().map(Engine::time).sum(), errors })
+    }
+}
+
+/// `0..len` in spans of `step`.
+fn spans(len: usize, step: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..len).step_by(step).map(move |start| start..len.min(start + step))
+}
+
+/// The transpose of a matrix with rows of `cols` values.
+fn transpose<T: Copy + Send + Sync>(matrix: &[T], cols: usize) -> Vec<T> {
+    let rows = matrix.len() / cols.max(1);
+    (0..matrix.len()).into_par_iter().map(|i| matrix[i % rows * cols + i / rows]).collect()
+}
+
+/// Whether the dense form of a weight is the transpose of its quantised form.
+fn is_transposed(source: &Checkpoint, name: &str, shape: &[usize]) -> bool {
+    shape.len() == 2 && source.config().is_some_and(|config| config.is_transposed(name))
+}

@@ -1,0 +1,9 @@
+//! The files: the course's own, and bitsandbytes checkpoints in safetensors.
+
+pub mod bitsandbytes;
+pub mod checkpoint;
+pub mod config;
+pub mod course;
+pub mod params;
+pub mod safetensors;
+pub mod writer;

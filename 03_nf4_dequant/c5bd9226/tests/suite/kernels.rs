@@ -1,0 +1,38 @@
+use std::collections::HashSet;
+
+use common::float::FloatType;
+use nf4_dequant::gpu::{Kernel, MatvecPlan, dequantize_source, nest_source, quantize_source};
+use nf4_dequant::{Format, MatvecShape};
+
+use crate::helpers::all_formats;
+use crate::support::{ARCHITECTURES, assert_compile_cleanly};
+
+/// Every format with each kernel, every type, and every batch with each launch shape of the product.
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_every_variant() {
+    let mut variants = Vec::new();
+    for arch in ARCHITECTURES {
+        let mut sources = HashSet::from([nest_source()]);
+        let usual = FloatType::ALL.map(|dtype| (Format::QLORA, dtype));
+        for kernel in Kernel::ALL {
+            let product = |format, dtype, rows, cols, batch| {
+                let shape = MatvecShape { rows, cols, batch };
+                MatvecPlan::new(format, dtype, shape, kernel, arch, 132).unwrap().source
+            };
+            let formats = all_formats().zip(FloatType::ALL.into_iter().cycle());
+            for (format, dtype) in formats.chain(usual) {
+                sources.insert(dequantize_source(format, dtype, kernel, 50 << 20));
+                sources.insert(quantize_source(format, dtype, kernel));
+                sources.insert(product(format, dtype, 4096, 4096, 1));
+            }
+            for batch in 1..=MatvecShape::MAX_BATCH {
+                for (rows, cols) in [(16384, 16384), (4096, 14336), (100, 96)] {
+                    sources.insert(product(Format::QLORA, FloatType::Bf16, rows, cols, batch));
+                }
+            }
+        }
+        variants.extend(sources.into_iter().map(|source| (source, arch)));
+    }
+    assert_compile_cleanly(&variants);
+}
