@@ -21,7 +21,7 @@ fn the_demo_runs_anywhere_and_writes_nothing() {
 }
 
 #[test]
-fn without_a_gpu_auto_explains_and_gpu_fails() {
+fn with_no_card_auto_explains_and_insisting_fails() {
     let scratch = generated();
     let run = |device: &str| {
         let mut command = scratch.command("nf4_dequant", "run w.bin -o out --device");
