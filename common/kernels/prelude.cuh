@@ -32,7 +32,8 @@ DEVICE T shuffle_xor(T value, u32 mask) {
 }
 
 /// The sum over the warp, in every lane and in a fixed order. The whole warp must call.
-DEVICE float warp_sum(float value) {
+template <typename T>
+DEVICE T warp_sum(T value) {
 #pragma unroll
     for (u32 mask = WARP_SIZE / 2; mask > 0; mask /= 2) value += shuffle_xor(value, mask);
     return value;

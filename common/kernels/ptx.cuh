@@ -52,6 +52,32 @@ DEVICE float widen(f16 value) {
     return wide;
 }
 
+/// 2^x in one instruction, within 2 ulp. Results under 2^-126 are zero.
+DEVICE float fast_exp2(float x) {
+    float power;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
+    return power;
+}
+
+/// 1 / x in one instruction, within 1 ulp, where neither is subnormal.
+DEVICE float fast_reciprocal(float x) {
+    float inverse;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
+    return inverse;
+}
+
+/// `sum` plus the absolute differences between the four bytes of `a` and those of `b`.
+DEVICE u32 add_byte_differences(u32 a, u32 b, u32 sum) {
+    asm("vabsdiff4.u32.u32.u32.add %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+}
+
+/// The 32-bit address of shared memory, on which integer instructions can work.
+DEVICE u32 shared_address(const void* pointer) { return __cvta_generic_to_shared(pointer); }
+
+/// The float at such an address.
+DEVICE float shared_float(u32 address) { return *(const float*)__cvta_shared_to_generic(address); }
+
 #if __CUDA_ARCH__ >= 800
 #define L2_FETCH "256B"
 #else

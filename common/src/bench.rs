@@ -53,7 +53,7 @@ struct Row {
     #[serde(flatten)]
     timing: Timing,
     gbps: f64,
-    /// The time of the same traffic at the card's measured read and fill rates.
+    /// The time of the same work at the card's measured limit.
     #[serde(skip_serializing_if = "Option::is_none")]
     ceiling_ms: Option<f64>,
 }
@@ -81,15 +81,27 @@ impl Bench {
         })
     }
 
-    /// Records a checked result of `kernel`, or of the [`CPU`].
+    /// Records a checked result of `kernel`, or of the [`CPU`], on a case that memory limits.
     pub fn record(&mut self, case: &str, kernel: &str, traffic: Traffic, timing: Timing) {
-        let ceilings = self.ceilings.filter(|_| kernel != CPU);
+        let ceiling_ms = self.ceilings.map(|card| card.floor_ms(traffic.read, traffic.written));
+        self.record_against(case, kernel, traffic, timing, ceiling_ms);
+    }
+
+    /// The same for a case with another limit, whose time the topic has measured.
+    pub fn record_against(
+        &mut self,
+        case: &str,
+        kernel: &str,
+        traffic: Traffic,
+        timing: Timing,
+        ceiling_ms: Option<f64>,
+    ) {
         self.rows.push(Row {
             case: case.to_owned(),
             kernel: kernel.to_owned(),
             timing,
             gbps: gigabytes_per_second(traffic.read + traffic.written, timing.ms),
-            ceiling_ms: ceilings.map(|card| card.floor_ms(traffic.read, traffic.written)),
+            ceiling_ms: ceiling_ms.filter(|_| kernel != CPU),
         });
     }
 

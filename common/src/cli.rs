@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum, value_parser};
 
 use crate::gpu::{Arch, Gpu};
+use crate::job::Backend;
 use crate::report::note;
 use crate::{Error, Result, invalid};
 
@@ -63,6 +64,13 @@ impl<K: ValueEnum + Send + Sync + 'static> DeviceFlags<K> {
             opened => opened.map(Some),
         }
     }
+
+    /// What a comparison should cover on `gpu`, verified: the chosen kernel, or all.
+    pub fn rungs<'a>(&self, gpu: Option<&'a Gpu>) -> Vec<Backend<'a, K>> {
+        let kernels = self.kernel.as_ref().map_or(K::value_variants(), std::slice::from_ref);
+        let rung = |kernel: &K| Backend { gpu, kernel: kernel.clone(), verify: true };
+        kernels.iter().filter(|_| gpu.is_some()).map(rung).collect()
+    }
 }
 
 /// The flags of a command that does a job.
@@ -74,6 +82,12 @@ pub struct JobFlags {
     /// Write the performance log: `key=value` lines, or JSON if FILE ends in .json
     #[arg(long, value_name = "FILE")]
     pub log: Option<PathBuf>,
+}
+
+/// Parses a positive, finite number.
+pub fn positive(text: &str) -> Result<f64> {
+    let number = text.parse().ok().filter(|&number: &f64| number.is_finite() && number > 0.0);
+    number.ok_or_else(|| invalid!("expected a positive number"))
 }
 
 /// The name by which the command line knows `value`.

@@ -1,6 +1,6 @@
 //! What the topics share: the GPU runtime ([`gpu`]), measurement ([`timing`], [`baseline`],
-//! [`mod@bench`]), the command line ([`cli`], [`report`]) and files ([`input`], [`params`],
-//! [`output`]).
+//! [`mod@bench`]), the command line ([`cli`], [`job`], [`report`]) and files ([`input`],
+//! [`params`], [`output`]).
 
 pub mod baseline;
 pub mod bench;
@@ -9,6 +9,7 @@ mod error;
 pub mod float;
 pub mod gpu;
 pub mod input;
+pub mod job;
 pub mod output;
 pub mod params;
 pub mod pipeline;

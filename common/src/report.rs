@@ -27,9 +27,17 @@ pub fn warn(text: impl Display) {
 
 /// A progress bar over `bytes`, drawn only on a terminal and erased when dropped.
 pub fn progress(bytes: usize) -> ProgressBar {
-    let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left")
-        .expect("the template is valid");
-    ProgressBar::new(bytes as u64).with_style(style).with_finish(ProgressFinish::AndClear)
+    progress_bar(bytes, "{wide_bar} {bytes}/{total_bytes}, {eta} left")
+}
+
+/// The same over `steps` of unequal length.
+pub fn progress_in_steps(steps: usize) -> ProgressBar {
+    progress_bar(steps, "{wide_bar} {pos}/{len}")
+}
+
+fn progress_bar(len: usize, template: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    ProgressBar::new(len as u64).with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
 /// `value` rounded to `digits` significant digits.

@@ -34,6 +34,24 @@ impl Timing {
     }
 }
 
+/// Time spent computing, without transfers or files.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ComputeTime {
+    /// In kernels, each timed once.
+    pub gpu_ms: f64,
+    /// In the CPU path, whether it did the job or verified it.
+    pub cpu_ms: f64,
+}
+
+impl std::iter::Sum for ComputeTime {
+    fn sum<I: Iterator<Item = Self>>(times: I) -> Self {
+        times.fold(Self::default(), |total, time| Self {
+            gpu_ms: total.gpu_ms + time.gpu_ms,
+            cpu_ms: total.cpu_ms + time.cpu_ms,
+        })
+    }
+}
+
 /// The rate, in 10^9 bytes a second, of moving `bytes` in `ms`.
 pub fn gigabytes_per_second(bytes: usize, ms: f64) -> f64 {
     bytes as f64 / ms / 1e6

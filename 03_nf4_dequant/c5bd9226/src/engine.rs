@@ -4,42 +4,16 @@ use std::time::Instant;
 
 use common::baseline::check_identical;
 use common::float::Float;
-use common::gpu::{Gpu, Transfer, alloc};
-use common::timing::{Timing, elapsed_ms, mark, time_gpu};
+use common::gpu::{Transfer, alloc};
+use common::timing::{ComputeTime, Timing, elapsed_ms, mark, time_gpu};
 use common::{Error, Result, zeroed_vec};
 use cudarc::driver::CudaStream;
 
 use crate::gpu::{Dequantizer, DeviceTensor, Kernel, Quantizer};
 use crate::{Format, Quantized, cpu};
 
-/// Where and how to compute.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Backend<'a> {
-    /// The card, or `None` for the CPU.
-    pub gpu: Option<&'a Gpu>,
-    /// The kernel to run on it.
-    pub kernel: Kernel,
-    /// Check the GPU against the CPU path, and the CPU's decoding against [`Quantized::weight`].
-    pub verify: bool,
-}
-
-/// Time spent computing, without transfers or files.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct ComputeTime {
-    /// In kernels, each timed once.
-    pub gpu_ms: f64,
-    /// In the CPU path, whether it did the job or verified it.
-    pub cpu_ms: f64,
-}
-
-impl std::iter::Sum for ComputeTime {
-    fn sum<I: Iterator<Item = Self>>(times: I) -> Self {
-        times.fold(Self::default(), |total, time| Self {
-            gpu_ms: total.gpu_ms + time.gpu_ms,
-            cpu_ms: total.cpu_ms + time.cpu_ms,
-        })
-    }
-}
+/// Where and how to compute. The CPU's decoding is verified against [`Quantized::weight`].
+pub type Backend<'a> = common::job::Backend<'a, Kernel>;
 
 /// One thread's way to the device: on a GPU, a stream with its pinned buffers.
 #[derive(Debug)]

@@ -5,11 +5,13 @@ mod ceilings;
 mod device;
 mod launch;
 pub mod nvrtc;
+mod pinned;
 mod source;
 mod transfer;
 
 pub use ceilings::Ceilings;
 pub use device::{Gpu, alloc};
 pub use launch::{check_aligned, grid};
+pub use pinned::Pinned;
 pub use source::{Arch, KernelFile, KernelSource, Target};
 pub use transfer::Transfer;

@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use cudarc::driver::{
-    CudaEvent, CudaSlice, CudaStream, DeviceRepr, PinnedHostSlice, ValidAsZeroBits,
-};
+use cudarc::driver::{CudaSlice, CudaStream, DeviceRepr, ValidAsZeroBits};
 
-use super::{Gpu, alloc};
+use super::{Gpu, Pinned, alloc};
 use crate::Result;
 
 /// A stream with two pinned buffers. Data moves in pieces, and the host fills or drains one buffer
@@ -16,40 +14,7 @@ use crate::Result;
 #[derive(Debug)]
 pub struct Transfer {
     stream: Arc<CudaStream>,
-    stages: [Stage; 2],
-}
-
-#[derive(Debug)]
-struct Stage {
-    memory: PinnedHostSlice<u8>,
-    /// Recorded after each copy to or from `memory`.
-    copied: CudaEvent,
-}
-
-impl Stage {
-    fn new(stream: &CudaStream) -> Result<Self> {
-        let context = stream.context();
-        // Flags of 0, because cudarc's default is write-combined memory, which is slow to read.
-        // SAFETY: the memory is zeroed through its pointer before any slice of it is made.
-        let memory = unsafe {
-            let mut memory = context.alloc_pinned_with_flags::<u8>(Transfer::PIECE_BYTES, 0)?;
-            memory.as_mut_ptr()?.write_bytes(0, Transfer::PIECE_BYTES);
-            memory
-        };
-        Ok(Self { memory, copied: context.new_event(None)? })
-    }
-
-    /// The first `len` elements, once the last copy is over.
-    fn settled<T: Pod>(&mut self, len: usize) -> Result<&mut [T]> {
-        self.copied.synchronize()?;
-        Ok(bytemuck::cast_slice_mut(&mut self.memory.as_mut_slice()?[..len * size_of::<T>()]))
-    }
-}
-
-impl Drop for Stage {
-    fn drop(&mut self) {
-        let _ = self.copied.synchronize();
-    }
+    stages: [Pinned; 2],
 }
 
 impl Transfer {
@@ -59,7 +24,8 @@ impl Transfer {
     /// Makes a new stream and its buffers.
     pub fn new(gpu: &Gpu) -> Result<Self> {
         let stream = gpu.new_stream()?;
-        Ok(Self { stages: [Stage::new(&stream)?, Stage::new(&stream)?], stream })
+        let stage = || Pinned::new(&stream, Self::PIECE_BYTES);
+        Ok(Self { stages: [stage()?, stage()?], stream })
     }
 
     /// The stream on which the copies are ordered.
@@ -77,11 +43,9 @@ impl Transfer {
         for (index, piece) in values.chunks(piece_len).enumerate() {
             self.stages.swap(0, 1);
             let stage = &mut self.stages[0];
-            let pinned = stage.settled(piece.len())?;
-            pinned.copy_from_slice(piece);
+            stage.settled(piece.len())?.copy_from_slice(piece);
             let start = index * piece_len;
-            self.stream.memcpy_htod(pinned, &mut buffer.slice_mut(start..start + piece.len()))?;
-            stage.copied.record(&self.stream)?;
+            stage.upload(&mut buffer.slice_mut(start..start + piece.len()))?;
         }
         Ok(buffer)
     }
@@ -98,8 +62,7 @@ impl Transfer {
             let piece = buffer.slice(start..buffer.len().min(start + piece_len));
             self.stages.swap(0, 1);
             let [current, previous] = &mut self.stages;
-            self.stream.memcpy_dtoh(&piece, current.settled(piece.len())?)?;
-            current.copied.record(&self.stream)?;
+            current.download(&piece)?;
             if let Some(len) = in_flight.replace(piece.len()) {
                 consume(previous.settled(len)?)?;
             }

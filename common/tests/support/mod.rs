@@ -2,7 +2,7 @@
 //!
 //! Tests also run from the folder that `gpu-pack` builds, so every path is found at run time:
 //! fixtures relative to the crate's folder, and programs relative to the test binary.
-#![allow(dead_code, reason = "each crate uses some of the helpers")]
+#![allow(dead_code, unused_macros, reason = "each crate uses some of the helpers")]
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -10,9 +10,30 @@ use std::process::{Command, Output};
 use std::sync::LazyLock;
 use std::{env, fs};
 
+use clap::ValueEnum;
 use common::gpu::nvrtc::Nvrtc;
 use common::gpu::{Arch, Gpu, KernelSource, Target};
+use common::job::Backend;
+use proptest::test_runner::{Config, RngSeed};
 use rayon::prelude::*;
+
+/// Runs one test body on the CPU, and on the GPU with every kernel.
+macro_rules! on_every_backend {
+    ($($body:ident),+ $(,)?) => {$(
+        mod $body {
+            #[test]
+            fn cpu() {
+                super::$body(Default::default());
+            }
+
+            #[test]
+            #[ignore = "needs a GPU"]
+            fn gpu_kernels() {
+                crate::support::gpu_backends().into_iter().for_each(super::$body);
+            }
+        }
+    )+};
+}
 
 /// The architectures for which every kernel must compile.
 pub const ARCHITECTURES: [Arch; 4] = [Arch(75), Arch(80), Arch(89), Arch(90)];
@@ -24,6 +45,24 @@ pub fn gpu() -> &'static Gpu {
         Gpu::open(0, arch).unwrap()
     });
     &GPU
+}
+
+/// That card with each of a topic's kernels.
+pub fn gpu_backends<K: ValueEnum>() -> Vec<Backend<'static, K>> {
+    let backend = |kernel: &K| Backend { gpu: Some(gpu()), kernel: kernel.clone(), verify: false };
+    K::value_variants().iter().map(backend).collect()
+}
+
+/// The flags that make a program use `backend`.
+pub fn device_flags<K: ValueEnum>(backend: Backend<K>) -> String {
+    backend
+        .gpu
+        .map_or("--device cpu".into(), |_| format!("--device gpu --kernel {}", backend.name()))
+}
+
+/// The settings of a property test that tries the same `cases` every time.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
 /// A topic's folder of reference answers under `$LEARNING_CUDA_DATA`. Panics if it is missing.

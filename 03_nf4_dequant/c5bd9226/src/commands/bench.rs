@@ -7,7 +7,7 @@ use common::gpu::{Gpu, Transfer};
 use common::timing::{Timing, time_cpu, time_gpu};
 use common::{Error, Result, random};
 
-use super::{DeviceFlags, rungs};
+use super::DeviceFlags;
 use crate::engine::{Backend, Engine};
 use crate::gpu::{DeviceTensor, Kernel, Matvec, Quantizer};
 use crate::{Format, MatvecShape, cpu};
@@ -68,7 +68,8 @@ type Timings = Vec<(String, Timing)>;
 pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
     let cases = flags.select(&CASES, Case::name)?;
     let gpu = device.open_gpu()?;
-    let rungs = rungs(gpu.as_ref(), device);
+    let rungs = device.rungs(gpu.as_ref()).into_iter();
+    let rungs: Vec<_> = rungs.filter_map(|rung| Some((rung.gpu?, rung.kernel))).collect();
     let mut bench = Bench::start(flags, gpu.as_ref())?;
     let longest = cases.iter().map(|Case(_, rows, cols)| rows * cols).max();
     let all_weights = random::normal::<bf16>(longest.unwrap_or(0), 0)?;

@@ -7,7 +7,7 @@ use common::report::{self, Table, significant};
 use common::timing::gigabytes_per_second;
 use common::{Result, random};
 
-use super::{DeviceFlags, rungs};
+use super::DeviceFlags;
 use crate::Format;
 use crate::engine::{Backend, Engine};
 
@@ -23,9 +23,8 @@ pub fn execute(device: &DeviceFlags) -> Result<()> {
     let (dense_bytes, stored_bytes) = (2 * tensor.len(), Format::QLORA.stored_bytes(tensor.len()));
 
     let mut table = Table::new(["decoder", "ms", "GB/s", "quantisation error", "bit-identical to"]);
-    let on_gpu = rungs(gpu.as_ref(), device).into_iter().map(|(gpu, kernel)| {
-        (kernel.to_string(), Backend { gpu: Some(gpu), kernel, verify: true }, "the CPU path")
-    });
+    let on_gpu =
+        device.rungs(gpu.as_ref()).into_iter().map(|rung| (rung.name(), rung, "the CPU path"));
     for (name, backend, check) in
         [(device_name(None), on_cpu, "the definition")].into_iter().chain(on_gpu)
     {

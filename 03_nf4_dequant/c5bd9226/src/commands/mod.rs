@@ -1,20 +1,20 @@
 //! The command line: the only part of the crate that prints.
 
 mod bench;
+mod conversion;
 mod demo;
 mod generate;
-mod job;
 mod quantize;
 mod run;
 
 use clap::{Parser, Subcommand};
 use common::Result;
 use common::bench::BenchFlags;
-use common::gpu::Gpu;
 
 use crate::gpu::Kernel;
 
 type DeviceFlags = common::cli::DeviceFlags<Kernel>;
+type Job = common::job::Job<Kernel>;
 
 /// Dequantises and quantises NF4 and FP4 weights. With no command, runs a short demo.
 #[derive(Debug, Parser)]
@@ -50,10 +50,4 @@ impl Cli {
             Some(Command::Bench(flags)) => bench::execute(flags, &self.device),
         }
     }
-}
-
-/// The GPU with each kernel that a comparison should cover: the chosen one, or all.
-fn rungs<'a>(gpu: Option<&'a Gpu>, device: &DeviceFlags) -> Vec<(&'a Gpu, Kernel)> {
-    let kernels = device.kernel.map_or(Kernel::ALL.to_vec(), |kernel| vec![kernel]);
-    kernels.into_iter().filter_map(|kernel| Some((gpu?, kernel))).collect()
 }

@@ -7,8 +7,8 @@ use common::cli::JobFlags;
 use common::report::{self, Table, significant};
 use common::{Result, invalid};
 
-use super::DeviceFlags;
-use super::job::Job;
+use super::conversion::convert;
+use super::{DeviceFlags, Job};
 use crate::convert::{Selection, TensorError, plan_quantize};
 use crate::formats::checkpoint::Checkpoint;
 use crate::{Format, QuantType};
@@ -48,8 +48,8 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let format = Format::new(args.quant_type, args.blocksize, !args.no_nested)?;
     let source = Checkpoint::open(&args.weights)?;
     let plan = plan_quantize(&source, format, &args.selection)?;
-    let mut job = Job::begin(start, &[&args.weights], &args.output, &args.job, device)?;
-    let errors = job.convert(&source, &plan, &args.output)?.errors;
+    let mut job = Job::begin(start, &[&args.weights], &[&args.output], &args.job, device)?;
+    let errors = convert(&mut job, &source, &plan, &args.output)?.errors;
 
     report::note(error_table(&errors));
     job.finish(|log| {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use common::baseline::Difference;
-use common::cli::JobFlags;
+use common::cli::{JobFlags, positive};
 use common::float::{Float, FloatType};
 use common::input::{file_len, read_at};
 use common::output::OutputFile;
@@ -12,8 +12,8 @@ use common::report::warn;
 use common::timing::gigabytes_per_second;
 use common::{InFile, Result, ensure, invalid, with_float};
 
-use super::DeviceFlags;
-use super::job::Job;
+use super::conversion::convert;
+use super::{DeviceFlags, Job};
 use crate::Quantized;
 use crate::convert::plan_dequantize;
 use crate::engine::{Backend, Engine};
@@ -45,11 +45,6 @@ pub struct Args {
     job: JobFlags,
 }
 
-fn positive(text: &str) -> Result<f64> {
-    let number = text.parse().ok().filter(|&ms: &f64| ms.is_finite() && ms > 0.0);
-    number.ok_or_else(|| invalid!("expected a positive number"))
-}
-
 /// Runs the command.
 pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let start = Instant::now();
@@ -60,7 +55,7 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
         |blocksize, shape| params.as_ref().map_or(Ok(()), |params| params.check(blocksize, shape));
     let inputs = [Some(&args.weights), args.params.as_ref(), args.reference.as_ref()];
     let inputs: Vec<&Path> = inputs.into_iter().flatten().map(PathBuf::as_path).collect();
-    let begin = || Job::begin(start, &inputs, &args.output, &args.job, device);
+    let begin = || Job::begin(start, &inputs, &[&args.output], &args.job, device);
 
     if Checkpoint::is_at(&args.weights) {
         ensure!(
@@ -73,7 +68,7 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
             check_params(weight.format.blocksize(), None)?;
         }
         let mut job = begin()?;
-        job.convert(&source, &plan, &args.output)?;
+        convert(&mut job, &source, &plan, &args.output)?;
         return job.finish(|_| ());
     }
 

@@ -13,12 +13,13 @@ use std::path::Path;
 use bytemuck::BoxBytes;
 use common::Result;
 use common::pipeline::overlap;
+use common::timing::ComputeTime;
 pub use dequantize::plan_dequantize;
 pub use quantize::{TensorError, plan_quantize};
 use rayon::prelude::*;
 pub use selection::Selection;
 
-use crate::engine::{Backend, ComputeTime, Engine};
+use crate::engine::{Backend, Engine};
 use crate::formats::bitsandbytes::Description;
 use crate::formats::checkpoint::Checkpoint;
 use crate::formats::config::Config;

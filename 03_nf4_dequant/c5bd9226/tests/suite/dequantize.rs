@@ -8,10 +8,9 @@ use nf4_dequant::engine::{Backend, Engine};
 use nf4_dequant::gpu::{Dequantizer, DeviceTensor, Kernel};
 use nf4_dequant::{Format, QuantType, Quantized, cpu};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
-use crate::helpers::{all_formats, gpu_backends, random_tensor};
-use crate::support::{assert_contains, gpu, message};
+use crate::helpers::{all_formats, random_tensor};
+use crate::support::{assert_contains, gpu, gpu_backends, message, seeded};
 
 /// Values on either side of an output, which must survive.
 const MARGIN: usize = 64;
@@ -82,9 +81,7 @@ on_every_backend!(
 );
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(256))]
 
     #[test]
     fn any_span_on_the_cpu(format in 0..32usize, first in 0..9000usize, count in 0..9000usize) {

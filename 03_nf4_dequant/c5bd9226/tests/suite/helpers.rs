@@ -4,21 +4,16 @@ use std::path::Path;
 use std::process::Output;
 
 use nf4_dequant::engine::Backend;
-use nf4_dequant::gpu::Kernel;
 use nf4_dequant::{Format, Nested, QuantType, Quantized};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
-use crate::support::{Scratch, assert_contains, expect_exit, gpu, names_in};
+use crate::support::{Scratch, assert_contains, device_flags, expect_exit, names_in};
 
 pub const VARIANTS: &str = "tests/data/variants.safetensors";
 pub const TINY_LLAMA: &str = "samples/tiny_llama_nf4";
-
-pub fn gpu_backends() -> [Backend<'static>; 2] {
-    Kernel::ALL.map(|kernel| Backend { gpu: Some(gpu()), kernel, verify: false })
-}
 
 /// All 32 formats.
 pub fn all_formats() -> impl Iterator<Item = Format> {
@@ -100,9 +95,7 @@ pub fn execute(scratch: &Scratch, arguments: &str) -> Output {
 /// Runs the program on `backend`, expecting success, and returns standard error.
 #[track_caller]
 pub fn succeed(scratch: &Scratch, backend: Backend, arguments: &str) -> String {
-    let device = if backend.gpu.is_some() { "gpu" } else { "cpu" };
-    let arguments = format!("{arguments} --device {device} --kernel {}", backend.kernel);
-    expect_exit(&execute(scratch, &arguments), 0)
+    expect_exit(&execute(scratch, &format!("{arguments} {}", device_flags(backend))), 0)
 }
 
 /// Expects exit code 1, one message that contains `cause`, and no new file.

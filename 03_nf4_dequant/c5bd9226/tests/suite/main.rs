@@ -1,23 +1,9 @@
 //! The tests of `nf4_dequant`. Those with `gpu_` in their name need a GPU, `nvrtc_` the compiler,
 //! and `outside_` the reference answers in `$LEARNING_CUDA_DATA`.
 
-/// Runs one test body on the CPU, and on the GPU with every kernel.
-macro_rules! on_every_backend {
-    ($($body:ident),+ $(,)?) => {$(
-        mod $body {
-            #[test]
-            fn cpu() {
-                super::$body(Default::default());
-            }
-
-            #[test]
-            #[ignore = "needs a GPU"]
-            fn gpu_kernels() {
-                crate::helpers::gpu_backends().into_iter().for_each(super::$body);
-            }
-        }
-    )+};
-}
+#[macro_use]
+#[path = "../../../../common/tests/support/mod.rs"]
+mod support;
 
 mod bad_checkpoints;
 mod checkpoints;
@@ -29,5 +15,3 @@ mod kernels;
 mod matvec;
 mod outside;
 mod quantize;
-#[path = "../../../../common/tests/support/mod.rs"]
-mod support;

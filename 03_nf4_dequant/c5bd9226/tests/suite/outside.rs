@@ -3,9 +3,9 @@ use std::fs;
 use nf4_dequant::engine::Backend;
 
 use crate::checkpoints::check_decoding;
-use crate::helpers::{gpu_backends, succeed};
+use crate::helpers::succeed;
 use crate::quantize::check_against_bitsandbytes;
-use crate::support::{Scratch, outside_data};
+use crate::support::{Scratch, gpu_backends, outside_data};
 
 fn check_all_reference_answers(backend: Backend) {
     let data = outside_data("03_nf4_dequant");

@@ -9,8 +9,8 @@ use nf4_dequant::formats::bitsandbytes::Contents;
 use nf4_dequant::formats::checkpoint::Checkpoint;
 use nf4_dequant::{Format, QuantType, Quantized, cpu};
 
-use crate::helpers::{VARIANTS, all_formats, gpu_backends, load};
-use crate::support::{assert_contains, message};
+use crate::helpers::{VARIANTS, all_formats, load};
+use crate::support::{assert_contains, gpu_backends, message};
 
 fn codes(tensor: &Quantized) -> Vec<u8> {
     tensor.packed().iter().flat_map(|byte| [byte >> 4, byte & 15]).collect()
@@ -128,6 +128,10 @@ fn normal_weights_lose_nine_percent() {
     );
 }
 
+fn gpu_engines() -> Vec<Engine<'static>> {
+    gpu_backends().into_iter().map(|backend| Engine::new(backend).unwrap()).collect()
+}
+
 fn assert_same_as_cpu<T: Float>(engines: &mut [Engine], format: Format, len: usize) {
     let weights = random::normal::<T>(len, len as u64).unwrap();
     let expected = cpu::quantize(&weights, format).unwrap();
@@ -143,7 +147,7 @@ fn assert_same_as_cpu<T: Float>(engines: &mut [Engine], format: Format, len: usi
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_kernels_write_the_cpus_bytes() {
-    let mut engines = gpu_backends().map(|backend| Engine::new(backend).unwrap());
+    let mut engines = gpu_engines();
     for (format, dtype) in all_formats().zip(FloatType::ALL.into_iter().cycle()) {
         let block = format.blocksize();
         for len in [0, 1, 9, block - 1, block + 1, 8192, 257 * block + 140_001] {
@@ -155,6 +159,6 @@ fn gpu_kernels_write_the_cpus_bytes() {
 #[test]
 #[ignore = "needs a GPU with 12 GB free"]
 fn gpu_large_tensor_past_2_to_the_32() {
-    let mut engines = gpu_backends().map(|backend| Engine::new(backend).unwrap());
+    let mut engines = gpu_engines();
     assert_same_as_cpu::<bf16>(&mut engines, Format::QLORA, (1 << 32) + 40_001);
 }

@@ -1,0 +1,101 @@
+//! What every job begins and ends with: checked destinations, a device, and the log.
+
+use std::path::Path;
+use std::time::Instant;
+
+use clap::ValueEnum;
+
+use crate::cli::{DeviceFlags, JobFlags, device_name, value_name};
+use crate::gpu::Gpu;
+use crate::output::check_distinct;
+use crate::report::{self, Log, LogFile};
+use crate::timing::{ComputeTime, elapsed_ms};
+use crate::{Result, bench};
+
+/// Where and how to compute, for a topic with the kernels `K`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Backend<'a, K> {
+    /// The card, or `None` for the CPU.
+    pub gpu: Option<&'a Gpu>,
+    /// The kernel to run on it.
+    pub kernel: K,
+    /// Check the GPU against the CPU path, and the CPU path against the topic's definition.
+    pub verify: bool,
+}
+
+impl<K: ValueEnum> Backend<'_, K> {
+    /// The kernel's name in logs and tables, or [`bench::CPU`].
+    pub fn name(&self) -> String {
+        self.gpu.map_or(bench::CPU.into(), |_| value_name(&self.kernel))
+    }
+}
+
+/// A job under way.
+#[derive(Debug)]
+pub struct Job<K> {
+    gpu: Option<Gpu>,
+    kernel: K,
+    verify: bool,
+    start: Instant,
+    log_file: Option<LogFile>,
+    /// What will be reported.
+    pub log: Log,
+}
+
+impl<K: ValueEnum + Copy + Default + Send + Sync> Job<K> {
+    /// Checks the destinations and opens the device. The clock runs from `start`.
+    pub fn begin(
+        start: Instant,
+        inputs: &[&Path],
+        outputs: &[&Path],
+        flags: &JobFlags,
+        device: &DeviceFlags<K>,
+    ) -> Result<Self> {
+        let outputs: Vec<_> = outputs.iter().copied().chain(flags.log.as_deref()).collect();
+        check_distinct(inputs, &outputs)?;
+        let log_file = flags.log.as_deref().map(LogFile::create).transpose()?;
+        let (gpu, kernel) = (device.open_gpu()?, device.kernel.unwrap_or_default());
+        let mut job =
+            Self { gpu, kernel, verify: flags.verify, start, log_file, log: Log::default() };
+        job.log.set("device", device_name(job.gpu.as_ref()));
+        job.log.set("kernel", job.backend().name());
+        Ok(job)
+    }
+
+    /// Where and how to compute.
+    pub fn backend(&self) -> Backend<'_, K> {
+        Backend { gpu: self.gpu.as_ref(), kernel: self.kernel, verify: self.verify }
+    }
+
+    /// Logs the time from the start to now, when the output is complete.
+    pub fn log_total_time(&mut self) {
+        self.log.measure("total_time_ms", elapsed_ms(self.start));
+    }
+
+    /// Logs the CPU path's time for the work that took the GPU `gpu_ms`.
+    pub fn log_speedup(&mut self, cpu_ms: f64, gpu_ms: f64) {
+        self.log.set("cpu_threads", rayon::current_num_threads());
+        self.log.measure("cpu_time_ms", cpu_ms);
+        self.log.measure("speedup_vs_cpu", cpu_ms / gpu_ms);
+    }
+
+    /// Logs the time that many pieces of work took, each timed once.
+    pub fn log_compute_time(&mut self, time: ComputeTime) {
+        let on_gpu = self.gpu.is_some();
+        self.log.measure("kernel_time_ms", if on_gpu { time.gpu_ms } else { time.cpu_ms });
+        if self.verify && on_gpu {
+            self.log_speedup(time.cpu_ms, time.gpu_ms);
+        }
+    }
+
+    /// Shows the log on standard error and writes it to its file, where `details` are added.
+    pub fn finish(mut self, details: impl FnOnce(&mut Log)) -> Result<()> {
+        if self.verify {
+            // Any mismatch has ended the job with an error by now.
+            self.log.set("verify_mismatches", 0);
+        }
+        report::note(&self.log);
+        details(&mut self.log);
+        self.log_file.map_or(Ok(()), |file| file.finish(&self.log))
+    }
+}
