@@ -1,0 +1,163 @@
+// The arithmetic of one tap, for each kind of pixel. Every kind has the same members:
+//   Texel           a pixel as it lies in shared memory
+//   texel(colour)   makes one
+//   spatial(d2)     what all taps at a squared distance have in common
+//   NO_WEIGHT       the `spatial` of a tap that does not count
+//   add(...)        adds a neighbour to a pixel's sums
+//   mean(...)       rounds the sums to a pixel
+//
+// 8-bit samples are never converted to float. An integer's bits, read as a float, are the subnormal
+// number n * 2^-149, on which an FMA runs at full speed. Dividing the sums gives a subnormal again,
+// which the hardware has rounded to nearest even: its bits are the result.
+#pragma once
+#include "image.cuh"
+#include "ptx.cuh"
+
+/// The weighted sums of one pixel.
+struct Sums {
+    float total = 0.0f;
+    float values[COLOURS] = {};
+
+    /// Adds these sums to `other`, and starts again from zero.
+    __device__ void move_into(Sums& other) {
+        other.total += total;
+#pragma unroll
+        for (int c = 0; c < COLOURS; c++) other.values[c] += values[c];
+        *this = {};
+    }
+};
+
+/// All weights are 2^LIFT too large, which keeps the sums clear of the subnormals' coarse steps.
+constexpr float LIFT = 30.0f;
+
+/// The mean of sums of subnormal samples.
+DEVICE Colour subnormal_mean(const Sums& sums) {
+    const float inverse = fast_reciprocal(sums.total);
+    Colour mean;
+#pragma unroll
+    for (int c = 0; c < COLOURS; c++) mean.values[c] = __float_as_int(sums.values[c] * inverse);
+    return mean;
+}
+
+/// 8-bit colour in eight instructions: one for the distance, three for the weight, four to sum.
+struct Colour8Taps {
+    /// The three bytes together, for the distance, and each alone, for the sums.
+    struct alignas(16) Texel {
+        u32 packed, values[COLOURS];
+    };
+    static constexpr float NO_WEIGHT = -256.0f;
+    Falloff falloff;
+
+    __device__ Colour8Taps(Falloff falloff) : falloff(falloff) {}
+
+    DEVICE Texel texel(Colour colour) {
+        Texel texel = {};
+#pragma unroll
+        for (int c = 0; c < COLOURS; c++) {
+            texel.values[c] = colour.values[c];
+            texel.packed += colour.values[c] << 8 * c;
+        }
+        return texel;
+    }
+
+    __device__ float spatial(float distance2) const { return LIFT - falloff.spatial * distance2; }
+
+    __device__ void add(Sums& sums, Texel centre, Texel neighbour, float spatial) const {
+        // Adding the differences onto the bits of 2^23 makes the float 2^23 + distance.
+        constexpr float BIAS = 1 << 23;
+        const u32 biased = add_byte_differences(centre.packed, neighbour.packed, 0x4b000000u);
+        const float scaled = fmaf(__uint_as_float(biased), falloff.colour, -BIAS * falloff.colour);
+        const float weight = fast_exp2(fmaf(-scaled, scaled, spatial));
+        sums.total += weight;
+#pragma unroll
+        for (int c = 0; c < COLOURS; c++)
+            sums.values[c] += weight * __uint_as_float(neighbour.values[c]);
+    }
+
+    DEVICE Colour mean(const Sums& sums, Texel) { return subnormal_mean(sums); }
+};
+
+/// 8-bit grey in five instructions. Exponentials would be the limit, at one per eight, so the
+/// colour weights come from a table.
+struct Grey8Taps {
+    /// The table has one copy per bank, so that look-ups never conflict.
+    static constexpr u32 PITCH = 32 * sizeof(float);
+    /// The sample times PITCH: the difference of two is an offset into the table.
+    typedef u32 Texel;
+    static constexpr float NO_WEIGHT = 0.0f;
+    Falloff falloff;
+    u32 own_bank;
+
+    /// Fills the table. The whole block must call, and pass a barrier before `add`.
+    __device__ Grey8Taps(Falloff falloff) : falloff(falloff) {
+        __shared__ float4 table[256 * 8];
+#pragma unroll
+        for (u32 first = 0; first < 256 * 8; first += WARPS * 32) {
+            const float scaled = (first / 8 + (float)(threadIdx.x / 8)) * falloff.colour;
+            const float weight = fast_exp2(-scaled * scaled);
+            table[first + threadIdx.x] = float4{weight, weight, weight, weight};
+        }
+        own_bank = shared_address(table) + threadIdx.x % 32 * sizeof(float);
+    }
+
+    DEVICE Texel texel(Colour colour) { return colour.values[0] * PITCH; }
+
+    __device__ float spatial(float distance2) const {
+        return fast_exp2(LIFT - falloff.spatial * distance2);
+    }
+
+    __device__ void add(Sums& sums, Texel centre, Texel neighbour, float spatial) const {
+        const float weight = spatial * shared_float(__usad(centre, neighbour, own_bank));
+        sums.total += weight;
+        sums.values[0] += weight * __uint_as_float(neighbour);
+    }
+
+    DEVICE Colour mean(Sums sums, Texel) {
+        sums.total *= PITCH;
+        return subnormal_mean(sums);
+    }
+};
+
+/// 16-bit samples, as ordinary floats. Summing differences from the centre keeps them exact in f32.
+struct WideTaps {
+    struct alignas(COLOURS == 1 ? 4 : 16) Texel {
+        float values[COLOURS];
+    };
+    static constexpr float NO_WEIGHT = -256.0f;
+    Falloff falloff;
+
+    __device__ WideTaps(Falloff falloff) : falloff(falloff) {}
+
+    DEVICE Texel texel(Colour colour) {
+        Texel texel;
+#pragma unroll
+        for (int c = 0; c < COLOURS; c++) texel.values[c] = colour.values[c];
+        return texel;
+    }
+
+    __device__ float spatial(float distance2) const { return -falloff.spatial * distance2; }
+
+    __device__ void add(Sums& sums, Texel centre, Texel neighbour, float spatial) const {
+        float differences[COLOURS], distance = -0.0f;
+#pragma unroll
+        for (int c = 0; c < COLOURS; c++) {
+            differences[c] = neighbour.values[c] - centre.values[c];
+            distance += fabsf(differences[c]);
+        }
+        const float scaled = distance * falloff.colour;
+        const float weight = fast_exp2(fmaf(-scaled, scaled, spatial));
+        sums.total += weight;
+#pragma unroll
+        for (int c = 0; c < COLOURS; c++) sums.values[c] += weight * differences[c];
+    }
+
+    DEVICE Colour mean(const Sums& sums, Texel centre) {
+        const float inverse = fast_reciprocal(sums.total);
+        Colour mean;
+#pragma unroll
+        for (int c = 0; c < COLOURS; c++) {
+            mean.values[c] = centre.values[c] + rintf(sums.values[c] * inverse);
+        }
+        return mean;
+    }
+};

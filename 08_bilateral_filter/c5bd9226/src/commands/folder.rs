@@ -1,0 +1,93 @@
+//! `run` on a folder: every image in it, through one GPU context.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use common::cli::value_name;
+use common::input::file_len;
+use common::output::{OutputFile, OutputFolder};
+use common::{InFile, Result, ensure, invalid, pipeline, report};
+
+use super::run::Args;
+use super::{Job, log_settings};
+use crate::Settings;
+use crate::engine::Engine;
+use crate::formats::{self, Format, Picture};
+
+/// Decoding and encoding take most of the time. Each worker holds one image, which bounds memory.
+const MAX_WORKERS: usize = 16;
+
+/// One image to filter.
+struct Task {
+    input: PathBuf,
+    bytes: u64,
+    name: OsString,
+    format: Format,
+}
+
+/// Filters the images of `args.input` into a folder that appears whole or not at all.
+pub fn filter_all(args: &Args, settings: &Settings, begin: impl Fn() -> Result<Job>) -> Result<()> {
+    let tasks = list(&args.input, args.format).in_file(&args.input)?;
+    let mut job = begin()?;
+    let names: Vec<_> = tasks.iter().map(|task| task.name.clone()).collect();
+    let folder = OutputFolder::create(&args.output, &names)?;
+    let workers = tasks.len().min(rayon::current_num_threads()).min(MAX_WORKERS);
+    let engines = (0..workers).map(|_| Engine::new(job.backend()));
+    let mut engines = engines.collect::<Result<Vec<_>>>()?;
+
+    let progress = report::progress(tasks.iter().map(|task| task.bytes as usize).sum());
+    let filter = |engine: &mut Engine, task: &Task| -> Result<usize> {
+        let Picture { image, profile } = formats::read(&task.input)?;
+        let filtered = Picture { image: engine.filter(&image, settings)?.image, profile };
+        let mut output = OutputFile::create(&folder.path().join(&task.name))?;
+        task.format.write(&filtered, args.quality, &mut output)?;
+        progress.inc(task.bytes);
+        output.commit().map(|()| image.layout().pixels())
+    };
+    let mut pixels = 0;
+    let work = |engine: &mut Engine, task: &Task| filter(engine, task).in_file(&task.input);
+    pipeline::overlap(&mut engines, &tasks, work, |done| {
+        pixels += done;
+        Ok(())
+    })?;
+    drop(progress);
+    let time = engines.into_iter().map(|engine| engine.time()).sum();
+    folder.commit()?;
+
+    job.log.set("images", tasks.len());
+    job.log.set("pixels", pixels);
+    log_settings(&mut job.log, settings);
+    job.log_total_time();
+    job.log_compute_time(time);
+    job.finish(|_| ())
+}
+
+/// The images in `folder`, by their extensions. Hidden files are passed over; anything else is named.
+fn list(folder: &Path, format: Option<Format>) -> Result<Vec<Task>> {
+    let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
+    let mut paths = paths.collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    let mut tasks = BTreeMap::new();
+    for input in paths {
+        let mut name = PathBuf::from(input.file_name().unwrap_or_default());
+        if name.as_os_str().as_encoded_bytes().starts_with(b".") {
+            continue;
+        }
+        let Some(own_format) = Format::named_by(&input).filter(|_| !input.is_dir()) else {
+            report::note(format_args!("skipping {name:?}: not a raw, PNG or JPEG file"));
+            continue;
+        };
+        let format = format.unwrap_or(own_format);
+        if format != own_format {
+            name.set_extension(value_name(&format));
+        }
+        let task = Task { bytes: file_len(&input)?, input, name: name.clone().into(), format };
+        if tasks.insert(name.clone(), task).is_some() {
+            return Err(invalid!("two images would both be written as {name:?}"));
+        }
+    }
+    ensure!(!tasks.is_empty(), "the folder has no .raw, .bin, .png, .jpg or .jpeg file");
+    Ok(tasks.into_values().collect())
+}

@@ -1,0 +1,85 @@
+//! The command line: the only part of the crate that prints.
+
+mod bench;
+mod demo;
+mod folder;
+mod frames;
+mod generate;
+mod run;
+mod stream;
+
+use clap::{Parser, Subcommand};
+use common::Result;
+use common::bench::BenchFlags;
+use common::cli::value_name;
+use common::report::{Log, warn};
+
+use crate::formats::params::FilterFlags;
+use crate::gpu::Kernel;
+use crate::{Layout, Settings};
+
+type DeviceFlags = common::cli::DeviceFlags<Kernel>;
+type Job = common::job::Job<Kernel>;
+
+/// Removes noise from images and video, and keeps edges. With no command, runs a short demo.
+#[derive(Debug, Parser)]
+#[command(version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    device: DeviceFlags,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Filter a raw, PNG or JPEG image, or a folder of them
+    Run(run::Args),
+    /// Filter raw video frames from standard input to standard output
+    Stream(stream::Args),
+    /// Write a noisy test image
+    Gen(generate::Args),
+    /// Check and time the kernels and the CPU path
+    Bench(BenchFlags),
+}
+
+impl Cli {
+    /// Carries out the command.
+    pub fn execute(&self) -> Result<()> {
+        self.device.start_threads()?;
+        match &self.command {
+            None => demo::execute(&self.device),
+            Some(Command::Run(args)) => run::execute(args, &self.device),
+            Some(Command::Stream(args)) => stream::execute(args, &self.device),
+            Some(Command::Gen(args)) => generate::execute(args),
+            Some(Command::Bench(flags)) => bench::execute(flags, &self.device),
+        }
+    }
+}
+
+/// The settings that `flags` ask for, after showing any warnings.
+fn resolve(flags: &FilterFlags) -> Result<Settings> {
+    let (settings, warnings) = flags.resolve()?;
+    warnings.iter().for_each(warn);
+    Ok(settings)
+}
+
+fn log_layout(log: &mut Log, layout: Layout) {
+    log.set("width", layout.width());
+    log.set("height", layout.height());
+    log.set("channels", layout.channels());
+    log.set("bits", 8 * layout.depth().bytes());
+}
+
+fn log_settings(log: &mut Log, settings: &Settings) {
+    log.set("radius", settings.radius.get());
+    log.set("sigma_spatial", settings.sigma_spatial.get());
+    log.set("sigma_color", settings.sigma_color.get());
+    log.set("border", value_name(&settings.border));
+    log.set("use_adaptive_radius", settings.adaptive);
+}
+
+/// The rate, in 10^6 pixels a second, of filtering `pixels` in `ms`.
+fn megapixels_per_second(pixels: usize, ms: f64) -> f64 {
+    pixels as f64 / ms / 1e3
+}

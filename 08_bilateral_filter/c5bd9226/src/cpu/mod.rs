@@ -1,0 +1,8 @@
+//! The CPU path: tiles of planar floats, on all threads and the widest vectors at hand.
+
+mod filter;
+mod radii;
+mod tile;
+
+pub use filter::filter;
+pub use radii::choose_radii;

@@ -1,0 +1,122 @@
+//! Choosing the kernel's shape for a job. This needs no GPU.
+
+use common::gpu::{KernelSource, grid};
+use common::{Result, kernel_file};
+use cudarc::driver::LaunchConfig;
+
+use super::{Kernel, specialise};
+use crate::{Depth, Layout, Settings};
+
+/// The shared memory that a block may have on every supported card.
+const SHARED_BYTES: usize = 64 << 10;
+/// The part of it that 8-bit grey's table of weights takes.
+const TABLE_BYTES: usize = 32 << 10;
+const TILE_COLS: usize = 64;
+/// Past this radius, unrolled code takes seconds to compile and is no faster.
+const MAX_UNROLLED: usize = 5;
+/// The most rows of the window in one patch, which leaves room for a useful number of columns.
+const MAX_PATCH_ROWS: usize = 33;
+
+/// A variant of a filtering kernel, and how to launch it.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// What to compile.
+    pub source: KernelSource,
+    /// The grid for the whole image.
+    pub config: LaunchConfig,
+}
+
+/// The shape of a block of the tuned kernel.
+#[derive(Clone, Copy)]
+struct Block {
+    /// Pixels per thread.
+    outputs: usize,
+    warps: usize,
+    /// Blocks that should fit on a multiprocessor, which bounds the registers.
+    resident: usize,
+}
+
+impl Block {
+    const fn new(outputs: usize, warps: usize, resident: usize) -> Self {
+        Self { outputs, warps, resident }
+    }
+
+    fn tile_rows(self) -> usize {
+        self.warps * 32 / TILE_COLS * self.outputs
+    }
+
+    /// The pixels in shared memory while it works on a patch of that size.
+    fn staged(self, [cols, rows]: [usize; 2]) -> usize {
+        (TILE_COLS + cols - 1) * (self.tile_rows() + rows - 1)
+    }
+
+    /// The columns and rows of the fewest equal patches of a window that each fit in `room` pixels.
+    fn patch(self, side: usize, room: usize) -> [usize; 2] {
+        let evenly = |most: usize| side.div_ceil(side.div_ceil(most));
+        let rows = evenly(MAX_PATCH_ROWS);
+        [evenly(room / (self.tile_rows() + rows - 1) - TILE_COLS + 1), rows]
+    }
+}
+
+impl Plan {
+    /// The plan for filtering images of `layout`.
+    pub fn new(layout: Layout, settings: &Settings, kernel: Kernel) -> Result<Self> {
+        match kernel {
+            Kernel::Portable => Ok(Self {
+                source: specialise(kernel_file!("filter_portable.cu"), layout, settings),
+                config: grid(layout.pixels(), 256, 256)?,
+            }),
+            Kernel::Tuned => Self::tuned(layout, settings),
+        }
+    }
+
+    fn tuned(layout: Layout, settings: &Settings) -> Result<Self> {
+        let (radius, is_grey) = (settings.radius.get(), layout.colours() == 1);
+        let (taps, shared_bytes) = match layout.depth() {
+            Depth::Eight if is_grey => ("Grey8Taps", SHARED_BYTES - TABLE_BYTES),
+            Depth::Eight => ("Colour8Taps", SHARED_BYTES),
+            Depth::Sixteen => ("WideTaps", SHARED_BYTES),
+        };
+        let texel_bytes = if is_grey { 4 } else { 16 };
+        let (side, room) = (2 * radius + 1, shared_bytes / texel_bytes);
+
+        // Tall strips share each load among many taps, as far as registers allow.
+        let is_8_bit = layout.depth() == Depth::Eight;
+        let unrolled = radius <= MAX_UNROLLED && !settings.adaptive;
+        let [short, tall, patched] = match is_grey {
+            true => [
+                Block::new(8, 8, if is_8_bit { 3 } else { 2 }),
+                Block::new(12, 8, 2),
+                Block::new(12, 8, 2),
+            ],
+            false => [Block::new(4, 8, 3), Block::new(12, 4, 2), Block::new(10, 4, 2)],
+        };
+        let (block, patch) = match if unrolled { short } else { tall } {
+            block if block.staged([side; 2]) <= room => (block, [side; 2]),
+            _ => (patched, patched.patch(side, room)),
+        };
+
+        let reaches = (0..=radius).map(|dx| settings.radius.reach(dx as isize).to_string());
+        let staged_bytes = block.staged(patch) * texel_bytes;
+        let source = specialise(kernel_file!("filter_tuned.cu"), layout, settings)
+            .header(kernel_file!("taps.cuh"))
+            .define("Taps", taps)
+            .define("OUTPUTS", block.outputs)
+            .define("WARPS", block.warps)
+            .define("TILE_COLS", TILE_COLS)
+            .define("PATCH_COLS", patch[0])
+            .define("PATCH_ROWS", patch[1])
+            .define("DISC_REACH", reaches.collect::<Vec<_>>().join(","))
+            .define("UNROLLED", unrolled)
+            .define("RESIDENT", block.resident)
+            .define("SHARED_BYTES", staged_bytes);
+        let mut config = tile_grid(layout, [TILE_COLS, block.tile_rows()], block.warps * 32)?;
+        config.shared_mem_bytes = staged_bytes as u32;
+        Ok(Self { source, config })
+    }
+}
+
+/// A grid with one block for each tile of `cols` x `rows` pixels.
+pub fn tile_grid(layout: Layout, [cols, rows]: [usize; 2], threads: usize) -> Result<LaunchConfig> {
+    grid(layout.width().div_ceil(cols) * layout.height().div_ceil(rows), 1, threads as u32)
+}

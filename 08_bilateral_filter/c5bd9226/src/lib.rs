@@ -1,0 +1,31 @@
+//! The bilateral filter exactly as OpenCV defines it, for still images and for video.
+//!
+//! An [`Image`] and [`Settings`] are checked when they are made. [`cpu`] and [`gpu`] filter, and
+//! [`engine`] hides which of them does; [`video`] does so for a stream of frames. [`formats`] reads
+//! and writes files, and [`commands`] is the program.
+//!
+//! ```
+//! use bilateral_filter::engine::{Backend, Engine};
+//! use bilateral_filter::{Depth, Image, Layout, Settings};
+//!
+//! let noisy = Image::new(Layout::new(6, 1, 1, Depth::Eight)?, vec![10, 12, 10, 200, 204, 200])?;
+//! let filtered = Engine::new(Backend::default())?.filter(&noisy, &Settings::default())?;
+//! assert_eq!(filtered.image.bytes(), [11, 11, 11, 202, 202, 202]);
+//! # Ok::<(), common::Error>(())
+//! ```
+
+pub mod adaptive;
+pub mod commands;
+pub mod compare;
+pub mod cpu;
+pub mod definition;
+pub mod engine;
+pub mod formats;
+pub mod gpu;
+mod pixels;
+pub mod scene;
+mod settings;
+pub mod video;
+
+pub use pixels::{Depth, Image, Layout, View};
+pub use settings::{Border, Falloff, Radius, Settings, Sigma};

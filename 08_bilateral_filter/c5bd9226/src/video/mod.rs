@@ -1,0 +1,90 @@
+//! Filtering a stream of frames. Reading, upload, kernel, download and writing all overlap, and the
+//! buffers are made once.
+//!
+//! A few slots go round three threads: one fills a slot and one starts its work, which on a GPU only
+//! queues it on the slot's own stream; the caller's thread waits for the result and passes it on.
+
+mod latency;
+mod slot;
+
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread;
+use std::time::Instant;
+
+use common::Result;
+use common::timing::elapsed_ms;
+pub use latency::Latencies;
+use slot::Slot;
+
+use crate::engine::Backend;
+use crate::{Layout, Settings};
+
+/// The frames in flight: enough to keep both directions of the bus busy around a kernel.
+pub const SLOTS: usize = 4;
+
+/// A slot with a frame in it, and when that frame was complete.
+type Loaded = Result<(Slot, Instant)>;
+
+/// What a stream has done.
+#[derive(Debug, Default)]
+pub struct Statistics {
+    /// For each frame, the time from having all of it to having passed on all of its result.
+    pub latencies: Latencies,
+    /// The time from having the first frame to having passed on the last.
+    pub busy_ms: f64,
+}
+
+/// Filters frames until `fill` returns false, and passes the results to `drain` in order.
+///
+/// After an error of `fill`, the frames before it are still delivered. After one of `drain`, this
+/// returns at once, and leaves the reading thread to end when its `fill` does.
+pub fn filter_frames(
+    backend: Backend,
+    layout: Layout,
+    settings: &Settings,
+    fill: impl FnMut(&mut [u8]) -> Result<bool> + Send + 'static,
+    mut drain: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<Statistics> {
+    let (recycle, empty) = sync_channel(SLOTS);
+    let (pass_filled, filled) = sync_channel::<Loaded>(SLOTS);
+    let (pass_started, started) = sync_channel::<Loaded>(SLOTS);
+    for _ in 0..SLOTS {
+        let _ = recycle.send(Slot::new(backend, layout, settings)?);
+    }
+    let reader = thread::Builder::new().spawn(move || read_frames(&empty, fill, &pass_filled))?;
+    let starter = thread::Builder::new().spawn(move || {
+        let start = |(mut slot, at): (Slot, Instant)| slot.start().map(|()| (slot, at));
+        let _ = filled.iter().try_for_each(|loaded| pass_started.send(loaded.and_then(start)).ok());
+    })?;
+
+    let (mut statistics, mut first) = (Statistics::default(), None);
+    for loaded in started {
+        let (mut slot, arrived) = loaded?;
+        drain(slot.result()?)?;
+        statistics.latencies.record(elapsed_ms(arrived));
+        statistics.busy_ms = elapsed_ms(*first.get_or_insert(arrived));
+        let _ = recycle.send(slot);
+    }
+    for thread in [reader, starter] {
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    }
+    Ok(statistics)
+}
+
+fn read_frames(
+    empty: &Receiver<Slot>,
+    mut fill: impl FnMut(&mut [u8]) -> Result<bool>,
+    filled: &SyncSender<Loaded>,
+) {
+    for mut slot in empty {
+        let loaded = match slot.input().and_then(&mut fill) {
+            Ok(true) => Ok((slot, Instant::now())),
+            Ok(false) => return,
+            Err(error) => Err(error),
+        };
+        let failed = loaded.is_err();
+        if filled.send(loaded).is_err() || failed {
+            return;
+        }
+    }
+}

@@ -1,0 +1,44 @@
+use std::collections::HashSet;
+
+use bilateral_filter::gpu::ceilings::exponentials_source;
+use bilateral_filter::gpu::{Kernel, Plan, RadiusChooser};
+use bilateral_filter::{Border, Depth, Layout, Radius, Settings};
+use clap::ValueEnum;
+
+use crate::helpers::{all_pixels, settings};
+use crate::support::{ARCHITECTURES, assert_compile_cleanly};
+
+#[test]
+fn every_radius_fits_the_shared_memory_of_every_card() {
+    for (channels, depth) in all_pixels() {
+        let layout = Layout::new(100, 100, channels, depth).unwrap();
+        let table = if channels < 3 && depth == Depth::Eight { 32 << 10 } else { 0 };
+        for radius in 1..=Radius::MAX {
+            let plan = Plan::new(layout, &settings(radius, 3.0, 30.0), Kernel::Tuned).unwrap();
+            assert!(plan.config.shared_mem_bytes + table <= 64 << 10, "{layout}, {radius}");
+        }
+    }
+}
+
+/// Every kind of pixel with each shape of the tuned kernel, taking the borders in turn.
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_every_variant() {
+    let mut sources = HashSet::from([exponentials_source()]);
+    let mut borders = Border::value_variants().iter().copied().cycle();
+    for (channels, depth) in all_pixels() {
+        let layout = Layout::new(100, 100, channels, depth).unwrap();
+        sources.insert(RadiusChooser::source(layout, &Settings::default()));
+        for (radius, adaptive) in [(5, false), (11, false), (128, false), (5, true), (40, true)] {
+            let border = if radius == 5 { Border::default() } else { borders.next().unwrap() };
+            let settings = Settings { adaptive, border, ..settings(radius, 3.0, 30.0) };
+            sources.insert(Plan::new(layout, &settings, Kernel::Tuned).unwrap().source);
+            if radius == 5 {
+                sources.insert(Plan::new(layout, &settings, Kernel::Portable).unwrap().source);
+            }
+        }
+    }
+    let variants =
+        ARCHITECTURES.map(|arch| sources.iter().map(move |source| (source.clone(), arch)));
+    assert_compile_cleanly(&variants.into_iter().flatten().collect::<Vec<_>>());
+}
