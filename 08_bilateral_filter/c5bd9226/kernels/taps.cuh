@@ -30,9 +30,9 @@ struct Sums {
 /// All weights are 2^LIFT too large, which keeps the sums clear of the subnormals' coarse steps.
 constexpr float LIFT = 30.0f;
 
-/// The mean of sums of subnormal samples.
-DEVICE Colour subnormal_mean(const Sums& sums) {
-    const float inverse = fast_reciprocal(sums.total);
+/// The mean of sums of subnormal samples, whose total is `excess` times too large for its values.
+DEVICE Colour subnormal_mean(const Sums& sums, float excess) {
+    const float inverse = fast_reciprocal(sums.total) * excess;
     Colour mean;
 #pragma unroll
     for (int c = 0; c < COLOURS; c++) mean.values[c] = __float_as_int(sums.values[c] * inverse);
@@ -45,6 +45,7 @@ struct Colour8Taps {
     struct alignas(16) Texel {
         u32 packed, values[COLOURS];
     };
+    static constexpr float TOTAL_SCALE = 4.0f;
     static constexpr float NO_WEIGHT = -256.0f;
     Falloff falloff;
 
@@ -68,13 +69,14 @@ struct Colour8Taps {
         const u32 biased = add_byte_differences(centre.packed, neighbour.packed, 0x4b000000u);
         const float scaled = fmaf(__uint_as_float(biased), falloff.colour, -BIAS * falloff.colour);
         const float weight = fast_exp2(fmaf(-scaled, scaled, spatial));
-        sums.total += weight;
+        // As an FMA, unlike an addition, this shares its read of `weight` with the three below.
+        sums.total = fmaf(weight, TOTAL_SCALE, sums.total);
 #pragma unroll
         for (int c = 0; c < COLOURS; c++)
             sums.values[c] += weight * __uint_as_float(neighbour.values[c]);
     }
 
-    DEVICE Colour mean(const Sums& sums, Texel) { return subnormal_mean(sums); }
+    DEVICE Colour mean(const Sums& sums, Texel) { return subnormal_mean(sums, TOTAL_SCALE); }
 };
 
 /// 8-bit grey in five instructions. Exponentials would be the limit, at one per eight, so the
@@ -112,10 +114,7 @@ struct Grey8Taps {
         sums.values[0] += weight * __uint_as_float(neighbour);
     }
 
-    DEVICE Colour mean(Sums sums, Texel) {
-        sums.total *= PITCH;
-        return subnormal_mean(sums);
-    }
+    DEVICE Colour mean(const Sums& sums, Texel) { return subnormal_mean(sums, 1.0f / PITCH); }
 };
 
 /// 16-bit samples, as ordinary floats. Summing differences from the centre keeps them exact in f32.

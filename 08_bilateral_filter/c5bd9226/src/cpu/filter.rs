@@ -1,4 +1,4 @@
-//! The filter, one tap at a time along a row of a tile: plain loops that the compiler vectorises.
+//! The filter, a few taps at a time along a row of a tile: plain loops that the compiler vectorises.
 
 use std::array::from_fn;
 
@@ -8,6 +8,11 @@ use rayon::prelude::*;
 
 use super::tile::{COLS, ROWS, Tile};
 use crate::{Depth, Falloff, Layout, Radius, Settings, View};
+
+/// The passes of four taps that are summed apart from the rest.
+const PART_PASSES: usize = 64;
+/// The exponent of a weight that changes nothing. Smaller weights would be subnormal, and slow.
+const NEGLIGIBLE: f32 = 100.0;
 
 type Row = [f32; COLS];
 
@@ -90,8 +95,6 @@ struct Sums<const COLOURS: usize> {
 
 impl<const COLOURS: usize> Sums<COLOURS> {
     const ZERO: Self = Self { total: [0.0; COLS], shifts: [[0.0; COLS]; COLOURS] };
-    /// The taps in one part.
-    const PART: usize = 256;
 
     /// Adds these sums to `other`, and starts again from zero.
     #[inline(always)]
@@ -113,27 +116,33 @@ fn sum_disc<const COLOURS: usize>(
     limits: &[f32],
 ) -> Sums<COLOURS> {
     let row_at = |dx, dy| -> [&Row; COLOURS] { from_fn(|colour| tile.run(colour, dx, y + dy)) };
-    let (centres, side) = (row_at(0, 0), radius.get() as isize);
-    let (mut sums, mut part, mut taps) = (Sums::ZERO, Sums::<COLOURS>::ZERO, 0);
-    for dy in -side..=side {
-        let reach = radius.reach(dy) as isize;
-        for dx in -reach..=reach {
-            let (neighbours, distance2) = (row_at(dx, dy), (dx * dx + dy * dy) as f32);
+    let centres = row_at(0, 0);
+    let (mut sums, mut part, mut passes) = (Sums::ZERO, Sums::<COLOURS>::ZERO, 0);
+    sums.total.fill(1.0);
+    // The disc is its centre and four turns of one quadrant. A pass takes the four turns of one
+    // offset, which share their distance and one trip of the sums through memory.
+    for dy in 0..radius.get() as isize {
+        for dx in 1..=radius.reach(dy) as isize {
+            let turns = [row_at(dx, dy), row_at(-dy, dx), row_at(-dx, -dy), row_at(dy, -dx)];
+            let distance2 = (dx * dx + dy * dy) as f32;
             for x in 0..limits.len().min(COLS) {
-                let mut differences = [0.0; COLOURS];
-                for colour in 0..COLOURS {
-                    differences[colour] = neighbours[colour][x] - centres[colour][x];
-                }
-                let scaled = differences.iter().map(|d| d.abs()).sum::<f32>() * falloff.colour;
-                let weight = half_to_the(scaled.mul_add(scaled, falloff.spatial * distance2));
-                let weight = if distance2 <= limits[x] { weight } else { 0.0 };
-                part.total[x] += weight;
-                for (shifts, difference) in part.shifts.iter_mut().zip(differences) {
-                    shifts[x] = weight.mul_add(difference, shifts[x]);
+                let spatial =
+                    if distance2 <= limits[x] { falloff.spatial * distance2 } else { NEGLIGIBLE };
+                for neighbours in &turns {
+                    let mut differences = [0.0; COLOURS];
+                    for colour in 0..COLOURS {
+                        differences[colour] = neighbours[colour][x] - centres[colour][x];
+                    }
+                    let scaled = differences.iter().map(|d| d.abs()).sum::<f32>() * falloff.colour;
+                    let weight = half_to_the(scaled.mul_add(scaled, spatial));
+                    part.total[x] += weight;
+                    for (shifts, difference) in part.shifts.iter_mut().zip(differences) {
+                        shifts[x] = weight.mul_add(difference, shifts[x]);
+                    }
                 }
             }
-            taps += 1;
-            if taps % Sums::<COLOURS>::PART == 0 {
+            passes += 1;
+            if passes % PART_PASSES == 0 {
                 part.move_into(&mut sums);
             }
         }
@@ -145,14 +154,14 @@ fn sum_disc<const COLOURS: usize>(
 /// Adding this rounds a small float to an integer, which is then the low bits of the sum.
 const ROUNDER: f32 = (3 << 22) as f32;
 
-/// 2^-x for x >= 0, within 2e-7, but never under 2^-100: subnormals would be slow.
+/// 2^-x for x >= 0, within 2e-7, until x is [`NEGLIGIBLE`].
 #[inline(always)]
 fn half_to_the(x: f32) -> f32 {
     /// The minimax polynomial for 2^f on [-1/2, 1/2], highest power first.
     #[allow(clippy::approx_constant, reason = "the fit is better than with ln 2 itself")]
     const POLYNOMIAL: [f32; 6] =
         [1.3264727e-3, 9.671513e-3, 5.5507336e-2, 0.24022242, 0.693147, 1.0];
-    let x = if x < 100.0 { x } else { 100.0 };
+    let x = if x < NEGLIGIBLE { x } else { NEGLIGIBLE };
     let rounded = ROUNDER - x;
     let fraction = (ROUNDER - rounded) - x;
     let power = POLYNOMIAL[1..].iter().fold(POLYNOMIAL[0], |sum, &c| sum.mul_add(fraction, c));

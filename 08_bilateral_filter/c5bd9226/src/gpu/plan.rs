@@ -14,8 +14,10 @@ const TABLE_BYTES: usize = 32 << 10;
 const TILE_COLS: usize = 64;
 /// Past this radius, unrolled code takes seconds to compile and is no faster.
 const MAX_UNROLLED: usize = 5;
-/// The most rows of the window in one patch, which leaves room for a useful number of columns.
-const MAX_PATCH_ROWS: usize = 33;
+/// Past this one, the tallest strips of colour no longer fit in shared memory with their window.
+const MAX_TALL: usize = 11;
+/// The longest side of a patch of 8-bit and of 16-bit samples. One f32 sum over more would drift.
+const MAX_PATCH_SIDES: [usize; 2] = [33, 25];
 
 /// A variant of a filtering kernel, and how to launch it.
 #[derive(Clone, Debug)]
@@ -50,10 +52,11 @@ impl Block {
         (TILE_COLS + cols - 1) * (self.tile_rows() + rows - 1)
     }
 
-    /// The columns and rows of the fewest equal patches of a window that each fit in `room` pixels.
-    fn patch(self, side: usize, room: usize) -> [usize; 2] {
-        let evenly = |most: usize| side.div_ceil(side.div_ceil(most));
-        let rows = evenly(MAX_PATCH_ROWS);
+    /// The columns and rows of the fewest equal patches of a window that are at most `longest` a side
+    /// and fit in `room` pixels.
+    fn patch(self, side: usize, longest: usize, room: usize) -> [usize; 2] {
+        let evenly = |most: usize| side.div_ceil(side.div_ceil(most.min(longest)));
+        let rows = evenly(side);
         [evenly(room / (self.tile_rows() + rows - 1) - TILE_COLS + 1), rows]
     }
 }
@@ -79,22 +82,20 @@ impl Plan {
         };
         let texel_bytes = if is_grey { 4 } else { 16 };
         let (side, room) = (2 * radius + 1, shared_bytes / texel_bytes);
+        let longest = MAX_PATCH_SIDES[layout.depth().bytes() - 1];
 
-        // Tall strips share each load among many taps, as far as registers allow.
-        let is_8_bit = layout.depth() == Depth::Eight;
+        // Tall strips share each load among many taps, as far as registers allow. Small windows
+        // need many resident warps more, to hide the staging.
         let unrolled = radius <= MAX_UNROLLED && !settings.adaptive;
-        let [short, tall, patched] = match is_grey {
-            true => [
-                Block::new(8, 8, if is_8_bit { 3 } else { 2 }),
-                Block::new(12, 8, 2),
-                Block::new(12, 8, 2),
-            ],
-            false => [Block::new(4, 8, 3), Block::new(12, 4, 2), Block::new(10, 4, 2)],
+        let is_8_bit = layout.depth() == Depth::Eight;
+        let block = match (unrolled, is_grey) {
+            (true, true) => Block::new(8, 8, if is_8_bit { 3 } else { 2 }),
+            (true, false) => Block::new(4, 8, if is_8_bit && radius <= 3 { 4 } else { 3 }),
+            (false, true) => Block::new(12, 8, 2),
+            (false, false) if radius <= MAX_TALL => Block::new(12, 4, 2),
+            (false, false) => Block::new(8, 4, 3),
         };
-        let (block, patch) = match if unrolled { short } else { tall } {
-            block if block.staged([side; 2]) <= room => (block, [side; 2]),
-            _ => (patched, patched.patch(side, room)),
-        };
+        let patch = block.patch(side, longest, room);
 
         let reaches = (0..=radius).map(|dx| settings.radius.reach(dx as isize).to_string());
         let staged_bytes = block.staged(patch) * texel_bytes;

@@ -25,16 +25,16 @@ fn check_radii(backend: Backend, channels: usize, depth: Depth, radii: &[usize])
 }
 
 fn colour_radii(backend: Backend) {
-    check_radii(backend, 3, Depth::Eight, &[1, 2, 3, 4, 5, 6, 11, 12, 16, 17]);
+    check_radii(backend, 3, Depth::Eight, &[1, 2, 3, 4, 5, 6, 11, 12, 14, 15, 17]);
 }
 
 fn grey_radii(backend: Backend) {
-    check_radii(backend, 1, Depth::Eight, &[1, 4, 5, 6, 17, 18]);
+    check_radii(backend, 1, Depth::Eight, &[1, 4, 5, 6, 16, 17]);
 }
 
 fn deep_radii(backend: Backend) {
-    check_radii(backend, 3, Depth::Sixteen, &[5, 6, 11, 12]);
-    check_radii(backend, 1, Depth::Sixteen, &[5, 6, 35, 36]);
+    check_radii(backend, 3, Depth::Sixteen, &[5, 6, 12, 13]);
+    check_radii(backend, 1, Depth::Sixteen, &[5, 6, 12, 13]);
 }
 
 fn every_kind_of_pixel_keeps_its_alpha(backend: Backend) {
@@ -75,13 +75,16 @@ fn extreme_sigmas(backend: Backend) {
 }
 
 /// Equal weights on equal values are where long f32 sums drift most.
-fn the_largest_window_does_not_drift(backend: Backend) {
-    for (channels, depth) in [(1, Depth::Eight), (3, Depth::Eight), (3, Depth::Sixteen)] {
-        let layout = Layout::new(5, 3, channels, depth).unwrap();
-        let mut image = Image::new(layout, vec![253; layout.bytes()]).unwrap();
-        assert_eq!(filter(backend, &image, &settings(Radius::MAX, 900.0, 900.0), None), image);
-        image.bytes_mut()[..layout.pixel_bytes()].fill(3);
-        check(backend, &image, &settings(Radius::MAX, 1e4, 1e4));
+fn large_windows_do_not_drift(backend: Backend) {
+    for (channels, depth) in all_pixels().filter(|(channels, _)| channels % 2 == 1) {
+        for radius in [12, Radius::MAX] {
+            let layout = Layout::new(5, 3, channels, depth).unwrap();
+            let mut image = Image::new(layout, vec![253; layout.bytes()]).unwrap();
+            assert_eq!(filter(backend, &image, &settings(radius, 900.0, 900.0), None), image);
+            image.bytes_mut()[..layout.pixel_bytes()].fill(4);
+            check(backend, &image, &settings(radius, 1e4, 1e4));
+            check(backend, &image, &settings(radius, 1e9, 1e9));
+        }
     }
 }
 
@@ -92,7 +95,7 @@ on_every_backend!(
     every_kind_of_pixel_keeps_its_alpha,
     every_border_and_awkward_size,
     extreme_sigmas,
-    the_largest_window_does_not_drift,
+    large_windows_do_not_drift,
 );
 
 proptest! {

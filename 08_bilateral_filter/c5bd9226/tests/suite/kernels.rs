@@ -29,7 +29,9 @@ fn nvrtc_compiles_every_variant() {
     for (channels, depth) in all_pixels() {
         let layout = Layout::new(100, 100, channels, depth).unwrap();
         sources.insert(RadiusChooser::source(layout, &Settings::default()));
-        for (radius, adaptive) in [(5, false), (11, false), (128, false), (5, true), (40, true)] {
+        for (radius, adaptive) in
+            [(3, false), (5, false), (11, false), (128, false), (5, true), (40, true)]
+        {
             let border = if radius == 5 { Border::default() } else { borders.next().unwrap() };
             let settings = Settings { adaptive, border, ..settings(radius, 3.0, 30.0) };
             sources.insert(Plan::new(layout, &settings, Kernel::Tuned).unwrap().source);
