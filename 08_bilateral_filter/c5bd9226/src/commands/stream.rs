@@ -39,6 +39,8 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
         "--verify compares a stream's GPU frames with the CPU's, so it needs a GPU"
     );
 
+    #[cfg(target_os = "linux")]
+    widen_pipes();
     let mut frames_read = 0;
     let fill = move |frame: &mut [u8]| {
         frames_read += 1;
@@ -62,6 +64,15 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     job.log.measure("latency_median_ms", latencies.percentile(50));
     job.log.measure("latency_p99_ms", latencies.percentile(99));
     job.finish(|_| ())
+}
+
+/// A pipe holds 64 KiB by default, which at hundreds of wake-ups a frame would be the bottleneck.
+#[cfg(target_os = "linux")]
+fn widen_pipes() {
+    const MOST_WITHOUT_PRIVILEGES: usize = 1 << 20;
+    // Either end may be a file instead.
+    let _ = rustix::pipe::fcntl_setpipe_size(io::stdin(), MOST_WITHOUT_PRIVILEGES);
+    let _ = rustix::pipe::fcntl_setpipe_size(io::stdout(), MOST_WITHOUT_PRIVILEGES);
 }
 
 /// Fills `frame`, which has that `number`, or returns false if the input ended before it.

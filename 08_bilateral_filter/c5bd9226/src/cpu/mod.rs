@@ -2,6 +2,7 @@
 
 mod filter;
 mod radii;
+mod sums;
 mod tile;
 
 pub use filter::filter;

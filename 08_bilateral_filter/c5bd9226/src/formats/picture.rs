@@ -13,16 +13,23 @@ use crate::{Depth, Image, Layout};
 
 const START_OF_IMAGE: u8 = 0xd8;
 const END_OF_IMAGE: u8 = 0xd9;
+/// The best that JPEG can do: one bit for a block of 8 x 8.
+const JPEG_PIXELS_PER_BYTE: usize = 8 * 64;
+/// The best that PNG can do: 1-bit pixels, which deflate shrinks 1032 times.
+const PNG_PIXELS_PER_BYTE: usize = 8 * 1032;
 
 /// Decodes a PNG or a JPEG. Palettes and depths under 8 bits are expanded.
 pub fn decode(file: &[u8]) -> Result<Picture> {
     if file.starts_with(&[0xff, START_OF_IMAGE]) {
         ensure!(jpeg_is_whole(file), "cannot decode the image: the JPEG data is cut off");
-        return decode_with(JpegDecoder::new(Cursor::new(file)).map_err(damaged)?);
+        return decode_with(
+            JpegDecoder::new(Cursor::new(file)).map_err(damaged)?,
+            file.len() * JPEG_PIXELS_PER_BYTE,
+        );
     }
     let decoder = PngDecoder::new(Cursor::new(file)).map_err(damaged)?;
     ensure!(!decoder.is_apng().map_err(damaged)?, "it is animated; use `stream` for video");
-    decode_with(decoder)
+    decode_with(decoder, file.len() * PNG_PIXELS_PER_BYTE)
 }
 
 /// Whether a JPEG reaches its end marker. The decoder would paint a missing part grey.
@@ -40,9 +47,15 @@ fn jpeg_is_whole(mut rest: &[u8]) -> bool {
     }
 }
 
-fn decode_with(mut decoder: impl ImageDecoder) -> Result<Picture> {
+fn decode_with(mut decoder: impl ImageDecoder, most_pixels: usize) -> Result<Picture> {
     let (width, height) = decoder.dimensions();
     let layout = layout_of(width, height, decoder.color_type())?;
+    ensure!(
+        layout.pixels() <= most_pixels,
+        "cannot decode the image: the file is too short for {layout}"
+    );
+    // Lack of memory is an error here, where in the decoder it would abort.
+    drop(Image::black(layout)?);
     // A CMYK JPEG comes out as RGB, which its profile does not describe.
     let space: &[u8] = if layout.colours() == 1 { b"GRAY" } else { b"RGB " };
     let profile = decoder.icc_profile().map_err(damaged)?;

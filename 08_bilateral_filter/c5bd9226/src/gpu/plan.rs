@@ -92,7 +92,7 @@ impl Plan {
             (true, true) => Block::new(8, 8, if is_8_bit { 3 } else { 2 }),
             (true, false) => Block::new(4, 8, if is_8_bit && radius <= 3 { 4 } else { 3 }),
             (false, true) => Block::new(12, 8, 2),
-            (false, false) if radius <= MAX_TALL => Block::new(12, 4, 2),
+            (false, false) if radius <= MAX_TALL => Block::new(12, 4, if is_8_bit { 3 } else { 2 }),
             (false, false) => Block::new(8, 4, 3),
         };
         let patch = block.patch(side, longest, room);

@@ -113,4 +113,6 @@ fn a_huge_jpeg_is_refused_by_its_header() {
     let frame = file.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
     file[frame + 5..frame + 9].fill(0xff);
     assert_contains(&refusal(&file), "past the limit");
+    file[frame + 5..frame + 9].fill(0x80);
+    assert_contains(&refusal(&file), "too short for 32896x32896");
 }
