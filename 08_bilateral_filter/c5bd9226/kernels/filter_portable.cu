@@ -37,5 +37,5 @@ extern "C" __global__ void filter(Image image, Falloff falloff, const u8* __rest
         for (int c = 0; c < COLOURS; c++) shifts[c] += row_shifts[c];
     }
     for (int c = 0; c < COLOURS; c++) centre.values[c] += (int)rintf(shifts[c] / total);
-    store_pixel(out, image, index, centre);
+    store_pixel(out, image, x, y, centre);
 }

@@ -22,7 +22,6 @@ constexpr int STAGED_ROWS = TILE_ROWS + PATCH_ROWS - 1;
 constexpr bool ONE_PATCH = PATCH_COLS == SIDE && PATCH_ROWS == SIDE;
 
 static_assert(sizeof(Texel) * STAGED_COLS * STAGED_ROWS == SHARED_BYTES, "the host is out of step");
-static_assert(STAGED_ROWS <= 32 * WARPS, "each lane resolves the border for one row");
 static_assert(OUTPUTS % 2 == 0, "a column must end on an odd turn");
 static_assert(ONE_PATCH || !UNROLLED, "only a small window is unrolled");
 
@@ -36,25 +35,25 @@ struct Strip {
     float limits[OUTPUTS];
 };
 
-/// Copies the pixels from (`left`, `top`) on into `staged`, a warp taking a row at a time.
+/// Copies the pixels from (`left`, `top`) on into `staged`.
 DEVICE void stage(Texel* staged, Image image, int left, int top) {
-    constexpr int ROUNDS = (STAGED_COLS + 31) / 32;
-    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-    const int lane_y = border_index(top + warp + lane * WARPS, image.height);
-    int xs[ROUNDS];
-#pragma unroll
-    for (int i = 0; i < ROUNDS; i++) xs[i] = border_index(left + lane + 32 * i, image.width);
-
-#pragma unroll 8
-    for (int pass = 0; pass < (STAGED_ROWS + WARPS - 1) / WARPS; pass++) {
-        const int row = warp + pass * WARPS, y = shuffle(lane_y, pass);
-#pragma unroll
-        for (int i = 0; i < ROUNDS; i++) {
-            // Loading unconditionally keeps a thread's loads in flight together.
-            const Texel texel = Taps::texel(colour_at(image, xs[i], y));
-            const int col = lane + 32 * i;
-            if (row < STAGED_ROWS && col < STAGED_COLS) staged[row * STAGED_COLS + col] = texel;
+    constexpr u32 COUNT = STAGED_COLS * STAGED_ROWS, THREADS = WARPS * 32;
+    const bool inside = left >= 0 && left + STAGED_COLS <= image.width && top >= 0 &&
+                        top + STAGED_ROWS <= image.height;
+    if (!inside) {
+#pragma unroll 2
+        for (u32 i = threadIdx.x; i < COUNT; i += THREADS) {
+            staged[i] =
+                Taps::texel(colour_near(image, left + i % STAGED_COLS, top + i / STAGED_COLS));
         }
+        return;
+    }
+    // Without a border to mind there are no branches, so a thread's loads are in flight together.
+#pragma unroll 16
+    for (u32 first = 0; first < COUNT; first += THREADS) {
+        const u32 i = first + threadIdx.x;
+        if (first + THREADS > COUNT && i >= COUNT) break;
+        staged[i] = Taps::texel(colour_at(image, left + i % STAGED_COLS, top + i / STAGED_COLS));
     }
 }
 
@@ -168,7 +167,7 @@ extern "C" __global__ void __launch_bounds__(WARPS * 32, RESIDENT)
     for (int i = 0; i < OUTPUTS; i++) {
         const Colour mean = Taps::mean(strip.sums[i], strip.centres[i]);
         if (x < image.width && y + i < image.height) {
-            store_pixel(out, image, (u64)(y + i) * image.width + x, mean);
+            store_pixel(out, image, x, y + i, mean);
         }
     }
 }

@@ -40,22 +40,32 @@ struct Colour {
     int values[COLOURS];
 };
 
+/// Where the pixel at (`x`, `y`) starts. Unsigned 32-bit factors make this one wide multiply-add.
+DEVICE u64 sample_index(Image image, u32 x, u32 y) {
+    return (u64)y * (u32)(image.width * CHANNELS) + x * CHANNELS;
+}
+
 /// The pixel at coordinates that `border_index` gave.
 DEVICE Colour colour_at(Image image, int x, int y) {
     const bool black = BORDER == CONSTANT && (x | y) < 0;
-    const Sample* pixel = image.samples + (black ? 0 : ((u64)y * image.width + x) * CHANNELS);
+    const Sample* pixel = image.samples + (black ? 0 : sample_index(image, x, y));
     Colour colour;
 #pragma unroll
     for (int c = 0; c < COLOURS; c++) colour.values[c] = black ? 0 : pixel[c];
     return colour;
 }
 
-/// Writes the pixel numbered `index`, with the alpha that it had in `image`.
-DEVICE void store_pixel(Sample* out, Image image, u64 index, Colour colour) {
+/// The pixel at any coordinates.
+DEVICE Colour colour_near(Image image, int x, int y) {
+    return colour_at(image, border_index(x, image.width), border_index(y, image.height));
+}
+
+/// Writes the pixel at (`x`, `y`), with the alpha that it had in `image`.
+DEVICE void store_pixel(Sample* out, Image image, int x, int y, Colour colour) {
+    const u64 first = sample_index(image, x, y);
 #pragma unroll
-    for (int c = 0; c < COLOURS; c++) out[index * CHANNELS + c] = colour.values[c];
-    const u64 alpha = index * CHANNELS + COLOURS;
-    if (CHANNELS > COLOURS) out[alpha] = image.samples[alpha];
+    for (int c = 0; c < COLOURS; c++) out[first + c] = colour.values[c];
+    if (CHANNELS > COLOURS) out[first + COLOURS] = image.samples[first + COLOURS];
 }
 
 /// The first pixel of this block's tile, in a grid that runs along the rows of tiles.

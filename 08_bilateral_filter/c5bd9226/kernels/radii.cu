@@ -5,11 +5,6 @@
 //   NOISE_HALVES          twice the factor that puts noise on the scale of detail
 #include "image.cuh"
 
-/// The pixel at any coordinates.
-DEVICE Colour colour_near(Image image, int x, int y) {
-    return colour_at(image, border_index(x, image.width), border_index(y, image.height));
-}
-
 /// Adds the noise mask's absolute responses to `responses`. A thread walks down part of a column,
 /// so that it takes the second difference along each row only once.
 extern "C" __global__ void measure_noise(Image image, u64* responses) {

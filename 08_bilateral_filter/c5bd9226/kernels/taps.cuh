@@ -45,6 +45,7 @@ struct Colour8Taps {
     struct alignas(16) Texel {
         u32 packed, values[COLOURS];
     };
+    /// Any power of two that the compiler cannot turn into additions.
     static constexpr float TOTAL_SCALE = 4.0f;
     static constexpr float NO_WEIGHT = -256.0f;
     Falloff falloff;
@@ -79,8 +80,8 @@ struct Colour8Taps {
     DEVICE Colour mean(const Sums& sums, Texel) { return subnormal_mean(sums, TOTAL_SCALE); }
 };
 
-/// 8-bit grey in five instructions. Exponentials would be the limit, at one per eight, so the
-/// colour weights come from a table.
+/// 8-bit grey in five instructions. Exponentials would be the limit, each taking the time of
+/// eight, so the colour weights come from a table.
 struct Grey8Taps {
     /// The table has one copy per bank, so that look-ups never conflict.
     static constexpr u32 PITCH = 32 * sizeof(float);
@@ -92,6 +93,7 @@ struct Grey8Taps {
 
     /// Fills the table. The whole block must call, and pass a barrier before `add`.
     __device__ Grey8Taps(Falloff falloff) : falloff(falloff) {
+        static_assert(256 * 8 % (WARPS * 32) == 0, "all threads fill equally much");
         __shared__ float4 table[256 * 8];
 #pragma unroll
         for (u32 first = 0; first < 256 * 8; first += WARPS * 32) {

@@ -33,7 +33,7 @@ const CASES: [Case; 11] = [
     Case("rgb_r6", Rgb24, 6, Mode::Fixed),
     Case("rgb_r10", Rgb24, 10, Mode::Fixed),
     Case("rgb_r11", Rgb24, 11, Mode::Fixed),
-    Case("rgb_r12", Rgb24, 12, Mode::Fixed),
+    Case("rgb_r16", Rgb24, 16, Mode::Fixed),
     Case("rgb_r32", Rgb24, 32, Mode::Fixed),
     Case("grey_r5", Gray, 5, Mode::Fixed),
     Case("rgb16_r5", Rgb48le, 5, Mode::Fixed),

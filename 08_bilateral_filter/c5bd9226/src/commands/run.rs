@@ -6,7 +6,6 @@ use std::time::Instant;
 use clap::value_parser;
 use common::cli::{JobFlags, positive};
 use common::output::OutputFile;
-use common::timing::time_cpu;
 use common::{InFile, Result, ensure, invalid};
 
 use super::{DeviceFlags, Job, folder, log_layout, log_settings, megapixels_per_second, resolve};
@@ -14,7 +13,7 @@ use crate::compare::Deviation;
 use crate::engine::{Backend, Engine};
 use crate::formats::params::FilterFlags;
 use crate::formats::{self, Format, Picture};
-use crate::{Image, Settings};
+use crate::{Image, Settings, video};
 
 /// The arguments of `run`.
 #[derive(Debug, clap::Args)]
@@ -130,13 +129,12 @@ fn log_repeated_times(
     job: &mut Job,
 ) -> Result<()> {
     let backend = job.backend();
-    let mut engine = Engine::new(Backend { verify: false, ..backend })?;
-    let kernel_ms = engine.time_filter(image, settings)?.ms;
+    let unverified = Backend { verify: false, ..backend };
+    let kernel_ms = Engine::new(unverified)?.time_filter(image, settings)?.ms;
     let with_copies_ms = match backend.gpu {
-        Some(_) => time_cpu(|| engine.filter(image, settings).map(drop))?.ms,
+        Some(_) => video::time_lone_frame(unverified, image, settings)?.ms,
         None => kernel_ms,
     };
-    drop(engine);
     if backend.verify && backend.gpu.is_some() {
         job.log_speedup(
             Engine::new(Backend::default())?.time_filter(image, settings)?.ms,

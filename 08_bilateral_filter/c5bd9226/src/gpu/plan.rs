@@ -12,10 +12,6 @@ const SHARED_BYTES: usize = 64 << 10;
 /// The part of it that 8-bit grey's table of weights takes.
 const TABLE_BYTES: usize = 32 << 10;
 const TILE_COLS: usize = 64;
-/// Past this radius, unrolled code takes seconds to compile and is no faster.
-const MAX_UNROLLED: usize = 5;
-/// Past this one, the tallest strips of colour no longer fit in shared memory with their window.
-const MAX_TALL: usize = 11;
 /// The longest side of a patch of 8-bit and of 16-bit samples. One f32 sum over more would drift.
 const MAX_PATCH_SIDES: [usize; 2] = [33, 25];
 
@@ -41,6 +37,22 @@ struct Block {
 impl Block {
     const fn new(outputs: usize, warps: usize, resident: usize) -> Self {
         Self { outputs, warps, resident }
+    }
+
+    /// The shape that measured fastest on an H100, and whether to unroll the window. Tall strips share
+    /// each load among many taps, but small windows gain more from many resident warps. Past a radius
+    /// of 5, unrolled code takes seconds to compile and is no faster.
+    fn fastest(layout: Layout, settings: &Settings) -> (Self, bool) {
+        let fixed_radius = (!settings.adaptive).then_some(settings.radius.get());
+        match (layout.channels(), layout.depth(), fixed_radius) {
+            (1 | 2, Depth::Eight, Some(..=5)) => (Self::new(8, 8, 3), true),
+            (1 | 2, ..) => (Self::new(12, 8, 2), false),
+            // With alpha to copy, the unrolled shapes would spill registers.
+            (3, Depth::Eight, Some(..=3)) => (Self::new(6, 8, 4), true),
+            (3, Depth::Eight, Some(..=5)) => (Self::new(4, 8, 4), true),
+            (_, Depth::Eight, Some(6..=12)) => (Self::new(10, 4, 4), false),
+            _ => (Self::new(8, 4, 3), false),
+        }
     }
 
     fn tile_rows(self) -> usize {
@@ -84,17 +96,7 @@ impl Plan {
         let (side, room) = (2 * radius + 1, shared_bytes / texel_bytes);
         let longest = MAX_PATCH_SIDES[layout.depth().bytes() - 1];
 
-        // Tall strips share each load among many taps, as far as registers allow. Small windows
-        // need many resident warps more, to hide the staging.
-        let unrolled = radius <= MAX_UNROLLED && !settings.adaptive;
-        let is_8_bit = layout.depth() == Depth::Eight;
-        let block = match (unrolled, is_grey) {
-            (true, true) => Block::new(8, 8, if is_8_bit { 3 } else { 2 }),
-            (true, false) => Block::new(4, 8, if is_8_bit && radius <= 3 { 4 } else { 3 }),
-            (false, true) => Block::new(12, 8, 2),
-            (false, false) if radius <= MAX_TALL => Block::new(12, 4, if is_8_bit { 3 } else { 2 }),
-            (false, false) => Block::new(8, 4, 3),
-        };
+        let (block, unrolled) = Block::fastest(layout, settings);
         let patch = block.patch(side, longest, room);
 
         let reaches = (0..=radius).map(|dx| settings.radius.reach(dx as isize).to_string());

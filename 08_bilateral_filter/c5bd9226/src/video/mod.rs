@@ -12,12 +12,12 @@ use std::thread;
 use std::time::Instant;
 
 use common::Result;
-use common::timing::elapsed_ms;
+use common::timing::{Timing, elapsed_ms, time_cpu};
 pub use latency::Latencies;
 use slot::Slot;
 
 use crate::engine::Backend;
-use crate::{Layout, Settings};
+use crate::{Image, Layout, Settings};
 
 /// The frames in flight: enough to keep both directions of the bus busy around a kernel.
 pub const SLOTS: usize = 4;
@@ -69,6 +69,13 @@ pub fn filter_frames(
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     }
     Ok(statistics)
+}
+
+/// The time of one frame alone, from the buffer that it arrives in to the one that it leaves from.
+pub fn time_lone_frame(backend: Backend, image: &Image, settings: &Settings) -> Result<Timing> {
+    let mut slot = Slot::new(backend, image.layout(), settings)?;
+    slot.input()?.copy_from_slice(image.bytes());
+    time_cpu(|| slot.start().and_then(|()| slot.result().map(drop)))
 }
 
 fn read_frames(

@@ -55,7 +55,7 @@ fn the_map_follows_the_rule(backend: Backend) {
 
 fn each_pixel_is_the_exact_filter_at_its_radius(backend: Backend) {
     for (channels, largest) in [(3, 5), (3, 13), (1, 19)] {
-        let image = photo(70, 30, channels, Depth::Eight);
+        let image = photo(150, 50, channels, Depth::Eight);
         let radii = static_noise(image.layout().map(), 2);
         let radii: Vec<_> = radii.bytes().iter().map(|byte| byte % (largest + 1)).collect();
         let settings = Settings { adaptive: true, ..settings(largest.into(), 8.0, 80.0) };

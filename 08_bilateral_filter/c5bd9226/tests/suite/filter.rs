@@ -16,16 +16,17 @@ fn check(backend: Backend, image: &Image, settings: &Settings) {
     assert_close(&filter(backend, image, settings, None), &expected, (backend.name(), settings));
 }
 
-/// The radii lie on both sides of each change in the tuned kernel's shape.
+/// The radii lie on both sides of each change in the tuned kernel's shape, and the image has tiles
+/// both on its edges and clear of them.
 fn check_radii(backend: Backend, channels: usize, depth: Depth, radii: &[usize]) {
-    let image = photo(67, 51, channels, depth);
+    let image = photo(150, 115, channels, depth);
     for &radius in radii {
         check(backend, &image, &settings(radius, radius as f64, 60.0));
     }
 }
 
 fn colour_radii(backend: Backend) {
-    check_radii(backend, 3, Depth::Eight, &[1, 2, 3, 4, 5, 6, 11, 12, 14, 15, 17]);
+    check_radii(backend, 3, Depth::Eight, &[1, 2, 3, 4, 5, 6, 12, 13, 14, 15, 17]);
 }
 
 fn grey_radii(backend: Backend) {
