@@ -19,6 +19,8 @@ from numpy.typing import NDArray
 
 SIGMA_SPATIAL, SIGMA_COLOR = 3.0, 30.0
 NPP_BORDER_REPLICATE = 2
+# Beyond this, timing OpenCV on a 4K frame takes minutes.
+MAX_RADIUS = 16
 
 
 class NppPair(ctypes.Structure):
@@ -104,7 +106,7 @@ def bench(args: argparse.Namespace) -> None:
     rows = [row for row in report["rows"] if row["kernel"] not in ("opencv", "npp")]
     for case in dict.fromkeys(row["case"] for row in rows):
         kind, _, radius = case.rpartition("_r")
-        if kind not in images:
+        if kind not in images or int(radius) > MAX_RADIUS:
             continue
         times = {"opencv": opencv_ms(images[kind], int(radius), SIGMA_SPATIAL, SIGMA_COLOR)}
         if report["ceilings"]:
