@@ -1,6 +1,6 @@
 //! The flags and exit codes that every program has.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum, value_parser};
@@ -82,6 +82,11 @@ pub struct JobFlags {
     /// Write the performance log: `key=value` lines, or JSON if FILE ends in .json
     #[arg(long, value_name = "FILE")]
     pub log: Option<PathBuf>,
+}
+
+/// The `paths` that the user gave.
+pub fn present<const N: usize>(paths: [Option<&PathBuf>; N]) -> Vec<&Path> {
+    paths.into_iter().flatten().map(PathBuf::as_path).collect()
 }
 
 /// Parses a positive, finite number.

@@ -77,6 +77,13 @@ pub fn mark(stream: &CudaStream) -> Result<CudaEvent> {
     Ok(stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT))?)
 }
 
+/// The device time of what `launch` queues on `stream`, run once. Waits for it to finish.
+pub fn time_once(stream: &CudaStream, launch: impl FnOnce() -> Result<()>) -> Result<f64> {
+    let start = mark(stream)?;
+    launch()?;
+    Ok(start.elapsed_ms(&mark(stream)?)?.into())
+}
+
 /// The device time of one `launch`, taking `buffer_sets` in turn so that none is still cached
 /// (see [`Gpu::cold_copies`](crate::gpu::Gpu::cold_copies)).
 ///

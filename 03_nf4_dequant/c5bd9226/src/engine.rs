@@ -5,9 +5,8 @@ use std::time::Instant;
 use common::baseline::check_identical;
 use common::float::Float;
 use common::gpu::{Transfer, alloc};
-use common::timing::{ComputeTime, Timing, elapsed_ms, mark, time_gpu};
+use common::timing::{ComputeTime, Timing, elapsed_ms, time_cpu, time_gpu, time_once};
 use common::{Error, Result, zeroed_vec};
-use cudarc::driver::CudaStream;
 
 use crate::gpu::{Dequantizer, DeviceTensor, Kernel, Quantizer};
 use crate::{Format, Quantized, cpu};
@@ -109,7 +108,7 @@ impl<'a> Engine<'a> {
     pub fn time_dequantize<T: Float>(&mut self, tensor: &Quantized) -> Result<Timing> {
         let Some((gpu, transfer)) = self.backend.gpu.zip(self.transfer.as_mut()) else {
             let mut out = zeroed_vec::<T>(tensor.len())?;
-            return common::timing::time_cpu(|| cpu::dequantize(tensor, 0, &mut out));
+            return time_cpu(|| cpu::dequantize(tensor, 0, &mut out));
         };
         let dequantizer = Dequantizer::<T>::new(gpu, tensor.format(), self.backend.kernel)?;
         let stream = transfer.stream().clone();
@@ -121,12 +120,6 @@ impl<'a> Engine<'a> {
             dequantizer.launch(&stream, weights, &mut out.as_view_mut())
         })
     }
-}
-
-fn time_once(stream: &CudaStream, launch: impl FnOnce() -> Result<()>) -> Result<f64> {
-    let start = mark(stream)?;
-    launch()?;
-    Ok(start.elapsed_ms(&mark(stream)?)?.into())
 }
 
 /// Successive pieces of a tensor from the CPU path, in one reused buffer.

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use common::gpu::{Gpu, Transfer};
-use common::timing::{ComputeTime, Timing, elapsed_ms, mark, time_cpu, time_gpu};
+use common::timing::{ComputeTime, Timing, elapsed_ms, time_cpu, time_gpu, time_once};
 use common::{Error, Result};
 
 use crate::compare::Deviation;
@@ -72,15 +72,12 @@ impl<'a> Engine<'a> {
         };
         let input = transfer.upload(image.bytes())?;
         let mut frame = DeviceFrame::new(gpu, input, layout, settings, self.backend.kernel)?;
-        let start = mark(frame.stream())?;
-        frame.launch()?;
-        let end = mark(frame.stream())?;
+        self.time.gpu_ms += time_once(transfer.stream(), || frame.launch())?;
         let radii = frame.radii().map(|radii| Image::new(layout.map(), transfer.download(radii)?));
         let filtered = Filtered {
             radii: radii.transpose()?,
             image: Image::new(layout, transfer.download(&frame.output)?)?,
         };
-        self.time.gpu_ms += f64::from(start.elapsed_ms(&end)?);
 
         if self.backend.verify {
             let expected = self.on_cpu(image, settings)?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use common::baseline::Difference;
-use common::cli::{JobFlags, positive};
+use common::cli::{JobFlags, positive, present};
 use common::float::{Float, FloatType};
 use common::input::{file_len, read_at};
 use common::output::OutputFile;
@@ -53,8 +53,7 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let dtype = args.dtype.or(params.as_ref().and_then(|params| params.compute_type));
     let check_params =
         |blocksize, shape| params.as_ref().map_or(Ok(()), |params| params.check(blocksize, shape));
-    let inputs = [Some(&args.weights), args.params.as_ref(), args.reference.as_ref()];
-    let inputs: Vec<&Path> = inputs.into_iter().flatten().map(PathBuf::as_path).collect();
+    let inputs = present([Some(&args.weights), args.params.as_ref(), args.reference.as_ref()]);
     let begin = || Job::begin(start, &inputs, &[&args.output], &args.job, device);
 
     if Checkpoint::is_at(&args.weights) {

@@ -43,11 +43,6 @@ pub enum Kernel {
     Tuned,
 }
 
-impl Kernel {
-    /// Every rung.
-    pub const ALL: [Self; 2] = [Self::Portable, Self::Tuned];
-}
-
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&common::cli::value_name(self))

@@ -1,5 +1,6 @@
 use std::collections::HashSet;
 
+use clap::ValueEnum;
 use common::float::FloatType;
 use nf4_dequant::gpu::{Kernel, MatvecPlan, dequantize_source, nest_source, quantize_source};
 use nf4_dequant::{Format, MatvecShape};
@@ -15,7 +16,7 @@ fn nvrtc_compiles_every_variant() {
     for arch in ARCHITECTURES {
         let mut sources = HashSet::from([nest_source()]);
         let usual = FloatType::ALL.map(|dtype| (Format::QLORA, dtype));
-        for kernel in Kernel::ALL {
+        for &kernel in Kernel::value_variants() {
             let product = |format, dtype, rows, cols, batch| {
                 let shape = MatvecShape { rows, cols, batch };
                 MatvecPlan::new(format, dtype, shape, kernel, arch, 132).unwrap().source

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::value_parser;
-use common::cli::{JobFlags, positive};
+use common::cli::{JobFlags, positive, present};
 use common::output::OutputFile;
 use common::{InFile, Result, ensure, invalid};
 
@@ -59,10 +59,6 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
         "--radius-map, --reference and --baseline-ms are for one image, not a folder"
     );
     folder::filter_all(args, &settings, begin)
-}
-
-fn present<const N: usize>(paths: [Option<&PathBuf>; N]) -> Vec<&Path> {
-    paths.into_iter().flatten().map(PathBuf::as_path).collect()
 }
 
 fn filter_file(args: &Args, settings: &Settings, begin: impl Fn() -> Result<Job>) -> Result<()> {

@@ -1,10 +1,8 @@
 //! All that filtering one image at a time needs on the card.
 
-use std::sync::Arc;
-
 use common::Result;
 use common::gpu::{Gpu, alloc};
-use cudarc::driver::{CudaSlice, CudaStream};
+use cudarc::driver::CudaSlice;
 
 use super::{Filter, Kernel, RadiusChooser};
 use crate::{Layout, Settings};
@@ -42,11 +40,6 @@ impl DeviceFrame {
             adaptive: adaptive.transpose()?,
             input,
         })
-    }
-
-    /// The stream on which it works.
-    pub fn stream(&self) -> &Arc<CudaStream> {
-        self.input.stream()
     }
 
     /// The radius map, if the filter is adaptive.
