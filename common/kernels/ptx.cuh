@@ -52,6 +52,61 @@ DEVICE float widen(f16 value) {
     return wide;
 }
 
+/// Widens the 16 bytes of `T` in `vector` into `values`.
+template <typename T>
+__device__ inline void unpack_vector(uint4 vector, float* values) {
+    const u32 words[] = {vector.x, vector.y, vector.z, vector.w};
+#pragma unroll
+    for (u32 i = 0; i < 8; i++) values[i] = widen(T{(u16)(words[i / 2] >> i % 2 * 16)});
+}
+
+template <>
+__device__ inline void unpack_vector<float>(uint4 vector, float* values) {
+    const u32 words[] = {vector.x, vector.y, vector.z, vector.w};
+#pragma unroll
+    for (u32 i = 0; i < 4; i++) values[i] = __uint_as_float(words[i]);
+}
+
+/// For each `T` in a word, the larger magnitude of the two, or NaN. The signs are unspecified.
+template <typename T>
+__device__ inline u32 larger_magnitudes(u32 a, u32 b) {
+    if (sizeof(T) == 4) return max(a & 0x7fffffffu, b & 0x7fffffffu);
+    return __vmaxu2(a & 0x7fff7fffu, b & 0x7fff7fffu);
+}
+
+#if __CUDA_ARCH__ >= 860
+#define DEFINE_LARGER_MAGNITUDES(T)                                         \
+    template <>                                                             \
+    __device__ inline u32 larger_magnitudes<T>(u32 a, u32 b) {              \
+        asm("max.NaN.xorsign.abs." #T "x2 %0, %0, %1;" : "+r"(a) : "r"(b)); \
+        return a;                                                           \
+    }
+DEFINE_LARGER_MAGNITUDES(bf16)
+DEFINE_LARGER_MAGNITUDES(f16)
+#undef DEFINE_LARGER_MAGNITUDES
+#endif
+
+/// `lanes_max`, in one instruction where that is over the whole warp on sm_80 or later.
+template <u32 LANES>
+DEVICE u32 warp_lanes_max(u32 value) {
+#if __CUDA_ARCH__ >= 800
+    if (LANES == 32) return __reduce_max_sync(~0u, value);
+#endif
+    return lanes_max<LANES>(value);
+}
+
+#if __CUDA_ARCH__ >= 890
+/// Rounds four floats to FP8 E4M3, saturating, with `a` at the lowest address. Needs sm_89.
+DEVICE u32 pack_e4m3(float a, float b, float c, float d) {
+    u32 word;
+    asm("{ .reg .b16 l, h; cvt.rn.satfinite.e4m3x2.f32 l, %2, %1;"
+        " cvt.rn.satfinite.e4m3x2.f32 h, %4, %3; mov.b32 %0, {l, h}; }"
+        : "=r"(word)
+        : "f"(a), "f"(b), "f"(c), "f"(d));
+    return word;
+}
+#endif
+
 /// 2^x in one instruction, within 2 ulp. Results under 2^-126 are zero.
 DEVICE float fast_exp2(float x) {
     float power;
@@ -94,6 +149,15 @@ DEVICE uint4 load_once(const uint4* address) {
     return value;
 }
 
+/// Stores 4, 8 or 16 aligned bytes that will not be read soon, so that they leave L2 first.
+template <typename T>
+DEVICE void store_streaming(T* address, const T& value) {
+    static_assert(sizeof(T) == alignof(T) && sizeof(T) >= 4 && sizeof(T) <= 16);
+    if constexpr (sizeof(T) == 16) __stcs((uint4*)address, (const uint4&)value);
+    if constexpr (sizeof(T) == 8) __stcs((uint2*)address, (const uint2&)value);
+    if constexpr (sizeof(T) == 4) __stcs((u32*)address, (const u32&)value);
+}
+
 /// Asks for `bytes` at `address` (both multiples of 16) to be brought into L2, without waiting.
 /// A hint that does nothing before sm_90 or CUDA 12.
 DEVICE void prefetch_to_l2(const void* address, u32 bytes) {
@@ -102,14 +166,26 @@ DEVICE void prefetch_to_l2(const void* address, u32 bytes) {
 #endif
 }
 
-#if __CUDA_ARCH__ >= 800
-/// sum (16x8, f32) += a (16x16) * b (16x8) on Tensor Cores; needs sm_80 and the whole warp.
-/// Lane 4g + t holds, two 16-bit values to a word:
+/// Four 8x8 matrices of 16-bit values from shared memory, as halves of B operands: lane 4g + t gets
+/// rows 2t and 2t + 1 of column g. Lane 8m + r points to row r of matrix m. The whole warp must
+/// call.
+DEVICE uint4 load_transposed(const void* row) {
+    uint4 words;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                 : "r"(shared_address(row))
+                 : "memory");
+    return words;
+}
+
+/// sum (16x8, f32) += a (16x16) * b (16x8) on Tensor Cores; needs the whole warp, and sm_80 for
+/// bf16. Lane 4g + t holds, two 16-bit values to a word:
 ///   a: rows g, g + 8 at k = 2t, 2t + 1, then the same rows at k = 2t + 8, 2t + 9;
 ///   b: column g at those two pairs of k;   sum: columns 2t, 2t + 1 of row g, then of row g + 8.
 template <typename T>
 __device__ void mma_16x8x16(float (&sum)[4], uint4 a, uint2 b);
 
+#if __CUDA_ARCH__ >= 800
 #define DEFINE_MMA(T)                                                              \
     template <>                                                                    \
     __device__ inline void mma_16x8x16<T>(float (&sum)[4], uint4 a, uint2 b) {     \
@@ -121,4 +197,17 @@ __device__ void mma_16x8x16(float (&sum)[4], uint4 a, uint2 b);
 DEFINE_MMA(bf16)
 DEFINE_MMA(f16)
 #undef DEFINE_MMA
+#else
+/// Turing's instruction is half as deep.
+template <>
+__device__ inline void mma_16x8x16<f16>(float (&sum)[4], uint4 a, uint2 b) {
+    const auto add_half = [&](u32 upper_rows, u32 lower_rows, u32 column) {
+        asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32"
+            " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+            : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+            : "r"(upper_rows), "r"(lower_rows), "r"(column));
+    };
+    add_half(a.x, a.y, b.x);
+    add_half(a.z, a.w, b.y);
+}
 #endif

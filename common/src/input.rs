@@ -11,6 +11,11 @@ use crate::{InFile, Result, ensure, invalid, zeroed_vec};
 // Files are read and written as they lie in memory.
 const _: () = assert!(cfg!(target_endian = "little"));
 
+/// Whether the name of `path` ends in `.extension`, in any case.
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(extension))
+}
+
 /// The length of a regular file. Pipes are refused: their length cannot be checked against a header.
 pub fn file_len(path: &Path) -> Result<u64> {
     let metadata = fs::metadata(path).in_file(path)?;

@@ -1,6 +1,6 @@
 //! What the topics share: the GPU runtime ([`gpu`]), measurement ([`timing`], [`baseline`],
 //! [`mod@bench`]), the command line ([`cli`], [`job`], [`report`]) and files ([`input`],
-//! [`params`], [`output`]).
+//! [`params`], [`tensors`], [`output`]).
 
 pub mod baseline;
 pub mod bench;
@@ -15,6 +15,7 @@ pub mod params;
 pub mod pipeline;
 pub mod random;
 pub mod report;
+pub mod tensors;
 pub mod timing;
 
 pub use error::{Error, InFile, Result, zeroed_vec};

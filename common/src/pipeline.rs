@@ -1,9 +1,15 @@
 //! Overlapping the stages of a stream of jobs, in bounded memory.
 
+use std::ops::Range;
 use std::sync::mpsc;
 use std::thread;
 
 use crate::Result;
+
+/// `0..len` in spans of `step`.
+pub fn spans(len: usize, step: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..len).step_by(step).map(move |start| start..len.min(start + step))
+}
 
 /// Runs `work` on each job, with one thread per worker, and passes the results to `finish` on the
 /// calling thread in the order of `jobs`.

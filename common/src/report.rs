@@ -8,6 +8,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::{Map, Value};
 
 use crate::Result;
+use crate::input::has_extension;
 use crate::output::OutputFile;
 
 /// Writes a line to standard output.
@@ -123,8 +124,7 @@ pub struct LogFile {
 impl LogFile {
     /// Starts a log: JSON if `path` ends in `.json`, else `key=value` lines.
     pub fn create(path: &Path) -> Result<Self> {
-        let json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
-        Ok(Self { file: OutputFile::create(path)?, json })
+        Ok(Self { file: OutputFile::create(path)?, json: has_extension(path, "json") })
     }
 
     /// Writes `log` and commits the file.

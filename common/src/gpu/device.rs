@@ -25,6 +25,7 @@ pub struct Gpu {
     name: String,
     multiprocessors: usize,
     l2_bytes: usize,
+    shared_bytes: usize,
     nvrtc: Nvrtc,
     target: Target,
     cache: Cache,
@@ -60,6 +61,10 @@ impl Gpu {
             name: context.name()?,
             multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             l2_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
+            shared_bytes: attribute(
+                Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+            )?
+            .min(target.arch().max_shared_bytes()),
             context,
             nvrtc,
             target,
@@ -88,6 +93,11 @@ impl Gpu {
         self.l2_bytes
     }
 
+    /// The most shared memory that a block can have, on this card and on the target's.
+    pub fn shared_bytes(&self) -> usize {
+        self.shared_bytes
+    }
+
     /// How many copies of an input of `bytes` to take in turn so that each has left L2 before its
     /// next use. The cap leaves inputs under a sixty-fourth of L2 cached.
     pub fn cold_copies(&self, bytes: usize) -> usize {
@@ -101,16 +111,31 @@ impl Gpu {
 
     /// The kernel `entry` of `source`: already loaded, from the disk cache, or compiled now.
     pub fn function(&self, source: &KernelSource, entry: &str) -> Result<CudaFunction> {
-        let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
+        let modules = || self.modules.lock().unwrap_or_else(PoisonError::into_inner);
         self.context.bind_to_thread()?;
-        if !modules.contains_key(source) {
+        // The lock is not held while compiling, so that threads can compile side by side.
+        if !modules().contains_key(source) {
             let image =
                 self.cache.get_or_build(source, self.target, self.nvrtc.version(), || {
                     Ok(self.nvrtc.compile(source, self.target)?.image)
                 })?;
-            modules.insert(source.clone(), self.context.load_module(Ptx::from_binary(image))?);
+            let module = self.context.load_module(Ptx::from_binary(image))?;
+            modules().entry(source.clone()).or_insert(module);
         }
-        Ok(modules[source].load_function(entry)?)
+        Ok(modules()[source].load_function(entry)?)
+    }
+
+    /// The same for a kernel that is launched with `shared_bytes` of dynamic shared memory.
+    pub fn function_with_shared(
+        &self,
+        source: &KernelSource,
+        entry: &str,
+        shared_bytes: u32,
+    ) -> Result<CudaFunction> {
+        let function = self.function(source, entry)?;
+        let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        function.set_attribute(limit, shared_bytes as i32)?;
+        Ok(function)
     }
 }
 

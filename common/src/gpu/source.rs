@@ -74,6 +74,16 @@ impl Arch {
     pub const OLDEST: Self = Self(75);
     /// The environment variable that stands in for `--arch`.
     pub const ENV: &str = "LEARNING_CUDA_ARCH";
+
+    /// The most shared memory that a block can have. Some cards after sm_90 have less.
+    pub fn max_shared_bytes(self) -> usize {
+        match self.0 {
+            ..80 => 64 << 10,
+            86 | 89 => 99 << 10,
+            80..90 => 163 << 10,
+            90.. => 227 << 10,
+        }
+    }
 }
 
 impl FromStr for Arch {

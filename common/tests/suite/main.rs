@@ -3,6 +3,7 @@
 mod baseline;
 mod cache;
 mod device;
+mod npy;
 mod output;
 mod params;
 mod pipeline;

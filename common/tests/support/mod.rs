@@ -152,6 +152,17 @@ impl Scratch {
         command.current_dir(&self.0).args(arguments.split_whitespace());
         command
     }
+
+    /// Expects of `program` exit code 1, one message that contains `cause`, and no new file.
+    #[track_caller]
+    pub fn expect_refusal(&self, program: &str, arguments: &str, cause: &str) {
+        let before = self.names();
+        let output = self.command(program, &format!("{arguments} --device cpu")).output().unwrap();
+        let stderr = expect_exit(&output, 1);
+        assert_contains(&stderr, cause);
+        assert_eq!(stderr.lines().count(), 1, "{stderr}");
+        assert_eq!(self.names(), before);
+    }
 }
 
 /// The sorted names in a folder.

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use bytemuck::BoxBytes;
 use common::Result;
-use common::pipeline::overlap;
+use common::pipeline::{overlap, spans};
 use common::timing::ComputeTime;
 pub use dequantize::plan_dequantize;
 pub use quantize::{TensorError, plan_quantize};
@@ -113,11 +113,6 @@ impl<'a> Plan<'a> {
         writer.commit()?;
         Ok(Outcome { time: engines.iter().map(Engine::time).sum(), errors })
     }
-}
-
-/// `0..len` in spans of `step`.
-fn spans(len: usize, step: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..len).step_by(step).map(move |start| start..len.min(start + step))
 }
 
 /// The transpose of a matrix with rows of `cols` values.

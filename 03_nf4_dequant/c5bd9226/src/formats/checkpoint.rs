@@ -124,7 +124,7 @@ impl Checkpoint {
 
 /// Whether `path` ends in `.safetensors`.
 pub fn has_safetensors_name(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("safetensors"))
+    common::input::has_extension(path, "safetensors")
 }
 
 /// The last component of `path`.

@@ -5,7 +5,6 @@ use std::marker::PhantomData;
 use common::float::{Float, FloatType};
 use common::gpu::{Arch, Gpu, KernelSource, check_aligned, grid};
 use common::{Result, kernel_file};
-use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
 use cudarc::driver::{
     CudaFunction, CudaStream, CudaView, CudaViewMut, LaunchConfig, PushKernelArg,
 };
@@ -110,9 +109,8 @@ impl<T: Float> Matvec<T> {
     pub fn new(gpu: &Gpu, format: Format, shape: MatvecShape, kernel: Kernel) -> Result<Self> {
         let (arch, multiprocessors) = (gpu.target().arch(), gpu.multiprocessors());
         let plan = MatvecPlan::new(format, T::TYPE, shape, kernel, arch, multiprocessors)?;
-        let function = gpu.function(&plan.source, "matvec")?;
-        let shared_bytes = plan.config.shared_mem_bytes as i32;
-        function.set_attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes)?;
+        let function =
+            gpu.function_with_shared(&plan.source, "matvec", plan.config.shared_mem_bytes)?;
         Ok(Self { function, format, shape, plan, values: PhantomData })
     }
 

@@ -4,6 +4,8 @@
 #[macro_use]
 #[path = "../../../../common/tests/support/mod.rs"]
 mod support;
+#[path = "../../../../common/tests/support/tensors.rs"]
+mod tensors;
 
 mod bad_checkpoints;
 mod checkpoints;

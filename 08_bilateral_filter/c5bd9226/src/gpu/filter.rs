@@ -2,7 +2,6 @@
 
 use common::gpu::Gpu;
 use common::{Result, ensure};
-use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
 use cudarc::driver::{
     CudaFunction, CudaStream, CudaView, CudaViewMut, DeviceRepr, LaunchConfig, PushKernelArg,
 };
@@ -27,9 +26,7 @@ impl Filter {
     /// Compiles or loads the kernel. Another size or other sigmas need no new compilation.
     pub fn new(gpu: &Gpu, layout: Layout, settings: &Settings, kernel: Kernel) -> Result<Self> {
         let Plan { source, config } = Plan::new(layout, settings, kernel)?;
-        let function = gpu.function(&source, "filter")?;
-        let shared_bytes = config.shared_mem_bytes as i32;
-        function.set_attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes)?;
+        let function = gpu.function_with_shared(&source, "filter", config.shared_mem_bytes)?;
         let falloff = settings.falloff(layout.depth());
         Ok(Self { function, config, layout, falloff, adaptive: settings.adaptive })
     }

@@ -1,0 +1,123 @@
+//! `bench`: checks, then times, each kernel and the CPU path on about 2^28 normal values.
+
+use common::bench::{Bench, BenchFlags, Traffic};
+use common::cli::value_name;
+use common::float::FloatType::{Bf16, Fp16, Fp32};
+use common::float::{Float, FloatType};
+use common::gpu::{Gpu, Transfer, alloc};
+use common::timing::{Timing, time_gpu};
+use common::{Result, random, report, with_float};
+
+use super::DeviceFlags;
+use crate::Code::{Fp8, Int4};
+use crate::engine::{Backend, Engine};
+use crate::gpu::{Card, Fusion, Plan, Task};
+use crate::{Code, Quantization, Settings};
+
+const VALUES: usize = 1 << 28;
+
+/// The type and width of the rows, and the code of a quantisation with a scale per row.
+struct Case(FloatType, usize, Option<Code>);
+
+const CASES: [Case; 21] = [
+    Case(Bf16, 64, None),
+    Case(Bf16, 128, None),
+    Case(Bf16, 256, None),
+    Case(Bf16, 4096, None),
+    Case(Bf16, 5120, None),
+    Case(Bf16, 8192, None),
+    Case(Bf16, 11008, None),
+    Case(Bf16, 13824, None),
+    Case(Bf16, 14336, None),
+    Case(Bf16, 28672, None),
+    Case(Bf16, 32768, None),
+    Case(Bf16, 128, Some(Fp8)),
+    Case(Bf16, 4096, Some(Fp8)),
+    Case(Bf16, 128, Some(Int4)),
+    Case(Bf16, 4096, Some(Int4)),
+    Case(Bf16, 14336, Some(Int4)),
+    Case(Fp16, 128, None),
+    Case(Fp16, 4096, None),
+    Case(Fp16, 14336, None),
+    Case(Fp16, 32768, None),
+    Case(Fp32, 4096, None),
+];
+
+impl Case {
+    fn name(&self) -> String {
+        let Self(dtype, width, code) = self;
+        format!("{}_{width}", code.as_ref().map_or(dtype.to_string(), value_name))
+    }
+}
+
+/// Runs the command.
+pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
+    let cases = flags.select(&CASES, Case::name)?;
+    let gpu = device.open_gpu()?;
+    let mut bench = Bench::start(flags, gpu.as_ref())?;
+    let progress = report::progress_in_steps(cases.len());
+    for same_type in cases.chunk_by(|a, b| a.0 == b.0) {
+        with_float!(same_type[0].0, T => {
+            let values = random::normal::<T>(VALUES, 0)?;
+            for case in same_type {
+                measure(&mut bench, case, &values, device, gpu.as_ref())?;
+                progress.inc(1);
+            }
+        });
+    }
+    drop(progress);
+    bench.finish()
+}
+
+fn measure<T: Float>(
+    bench: &mut Bench,
+    case: &Case,
+    values: &[T],
+    device: &DeviceFlags,
+    gpu: Option<&Gpu>,
+) -> Result<()> {
+    let &Case(dtype, width, code) = case;
+    let rows = &values[..values.len() / width * width];
+    let rotation = &Settings::default().rotation(width)?;
+    let quantization = code.map(|code| Quantization::new(code, width));
+    let read = size_of_val(rows);
+    let lens = quantization.map(|quantization| quantization.output_lens(rows.len()));
+    let traffic =
+        Traffic { read, written: lens.map_or(read, |(codes, scales)| codes + 4 * scales) };
+    let mut record = |kernel: &str, timing| bench.record(&case.name(), kernel, traffic, timing);
+
+    let mut backends = vec![Backend { verify: true, ..Backend::default() }];
+    for rung in device.rungs(gpu) {
+        let task = Task { rotation, quantization, dtype };
+        let plan = gpu.map(|gpu| Plan::new(task, rung.kernel, Card::of(gpu))).transpose()?;
+        backends.extend(plan.map(|plan| Backend { kernel: plan.kernel, ..rung }));
+    }
+    backends.dedup_by_key(|backend| backend.name());
+    for (index, backend) in backends.iter().enumerate() {
+        let mut engine = Engine::new(*backend)?;
+        let Some(quantization) = quantization else {
+            engine.rotate(rotation, rows)?;
+            record(&backend.name(), engine.time_rotate(rotation, rows)?);
+            continue;
+        };
+        engine.quantize(rotation, quantization, rows)?;
+        let mut time = |fusion| engine.time_quantize(rotation, quantization, rows, fusion);
+        record(&backend.name(), time(Fusion::Fused)?);
+        if gpu.is_some() && index + 1 == backends.len() {
+            record("unfused", time(Fusion::Unfused)?);
+        }
+    }
+    if let Some(gpu) = gpu.filter(|_| code.is_none()) {
+        record("copy", time_copy(gpu, rows)?);
+    }
+    Ok(())
+}
+
+/// The driver's own copy from device to device, which is the usual yardstick of this transform.
+fn time_copy<T: Float>(gpu: &Gpu, rows: &[T]) -> Result<Timing> {
+    let mut transfer = Transfer::new(gpu)?;
+    let (input, stream) = (transfer.upload(rows)?, transfer.stream());
+    time_gpu(stream, &mut [alloc::<T>(stream, rows.len())?], |out| {
+        Ok(stream.memcpy_dtod(&input, out)?)
+    })
+}

@@ -1,0 +1,45 @@
+//! `gen`: seeded sample inputs.
+
+use std::path::PathBuf;
+
+use common::cli::positive;
+use common::float::FloatType;
+use common::tensors::{Entry, dtype_of};
+use common::{Result, invalid, with_float};
+
+use crate::activations::with_outliers;
+use crate::files::{Destination, Writer};
+
+/// The arguments of `gen`.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Where to write: .npy, or else .safetensors with one tensor, "x"
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// The axes, such as batch,seq_len,num_heads,head_dim
+    #[arg(long, value_delimiter = ',', default_value = "4,512,32,128")]
+    shape: Vec<usize>,
+    /// The type
+    #[arg(long, value_enum, ignore_case = true, default_value = "fp16")]
+    dtype: FloatType,
+    /// Make one channel in 512 this many times as large as the others
+    #[arg(long, value_name = "GAIN", default_value_t = 1.0, value_parser = positive)]
+    outliers: f64,
+    /// The seed of the normally distributed values
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+}
+
+/// Runs the command.
+pub fn execute(Args { output, shape, dtype, outliers, seed }: &Args) -> Result<()> {
+    let bits = shape.iter().try_fold(8 * dtype.size(), |bits, &len| bits.checked_mul(len.max(1)));
+    bits.ok_or_else(|| invalid!("the shape {shape:?} is too large"))?;
+    let entry = Entry { name: "x".into(), dtype: dtype_of(*dtype), shape: shape.clone() };
+    let (len, width) = (entry.elements(), shape.last().copied().unwrap_or(1));
+    let mut writer = Writer::create(&Destination::new(output, false), &[entry], &None)?;
+    with_float!(*dtype, T => {
+        let values = with_outliers::<T>(len, width, *outliers as f32, *seed)?;
+        writer.write(bytemuck::cast_slice(&values))?;
+    });
+    writer.commit()
+}

@@ -1,0 +1,121 @@
+//! `run`: transforming a file.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use common::cli::{JobFlags, value_name};
+use common::float::FloatType;
+use common::input::has_extension;
+use common::report::{self, Log, warn};
+use common::timing::gigabytes_per_second;
+use common::{InFile, Result};
+
+use super::flags::{QuantFlags, TransformFlags};
+use super::{DeviceFlags, Job};
+use crate::convert::{Outcome, Plan, Request, Step};
+use crate::files::{Destination, TensorFile};
+
+/// The arguments of `run`.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A .safetensors or .npy file
+    input: PathBuf,
+    /// Where to write, as .safetensors or .npy
+    #[arg(short, long, value_name = "OUT", required_unless_present = "in_place")]
+    output: Option<PathBuf>,
+    /// Replace the input, once all of the result is written
+    #[arg(long, conflicts_with = "output")]
+    in_place: bool,
+    /// Transform this tensor and copy the others; may be repeated [default: every float tensor]
+    #[arg(long = "tensor", value_name = "NAME")]
+    tensors: Vec<String>,
+    /// Round to this type first, and compute in it [default: the tensor's own]
+    #[arg(long, value_enum, ignore_case = true)]
+    dtype: Option<FloatType>,
+    #[command(flatten)]
+    job: JobFlags,
+    #[command(flatten)]
+    transform: TransformFlags,
+    #[command(flatten)]
+    quantization: QuantFlags,
+}
+
+/// Runs the command.
+pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
+    let start = Instant::now();
+    let request = Request {
+        tensors: args.tensors.clone(),
+        settings: args.transform.settings()?,
+        pad: args.transform.pad,
+        dtype: args.dtype,
+        code: args.quantization.quant,
+        group: args.quantization.group.map(usize::from),
+        clip: args.quantization.clip,
+    };
+    let source = TensorFile::open(&args.input)?;
+    let fits_npy = request.code.is_none() && request.dtype != Some(FloatType::Bf16);
+    let output = args.output.as_ref().unwrap_or(&args.input);
+    let destination = Destination::new(output, fits_npy && has_extension(&args.input, "npy"));
+    let plan = Plan::new(&source, &request, destination).in_file(&args.input)?;
+    plan.warnings().iter().for_each(warn);
+
+    let kept_input = (!args.in_place).then_some(args.input.as_path());
+    let inputs: Vec<_> = args.transform.paths().chain(kept_input).collect();
+    let outputs = plan.output_paths();
+    let outputs: Vec<&Path> = outputs.iter().map(PathBuf::as_path).collect();
+    let mut job = Job::begin(start, &inputs, &outputs, &args.job, device)?;
+
+    let timed = args.job.log.is_some() || args.job.verify;
+    let progress = report::progress(plan.output_bytes());
+    let outcome = plan.execute(job.backend(), timed, |bytes| progress.inc(bytes as u64))?;
+    drop(progress);
+    if outcome.broken_rows > 0 {
+        warn(format_args!(
+            "NaN or infinity in {} of the rows: it was in the input, or results overflow their type",
+            outcome.broken_rows
+        ));
+    }
+    log_work(&mut job.log, &plan, &outcome);
+    if timed {
+        log_times(&mut job, &plan, &outcome);
+    }
+    if args.job.verify {
+        job.log.measure("max_error", outcome.tally.accuracy.max_error);
+        job.log.measure("max_relative_error", outcome.tally.accuracy.relative_error);
+    }
+    job.log_total_time();
+    job.finish(|_| ())
+}
+
+fn log_work(log: &mut Log, plan: &Plan, outcome: &Outcome) {
+    let list = |items: BTreeSet<String>| Vec::from_iter(items).join(",");
+    let each = |fact: fn(&Step) -> String| list(plan.steps().map(fact).collect());
+    if !outcome.tally.kernels.is_empty() {
+        log.set("kernel", list(outcome.tally.kernels.iter().map(value_name).collect()));
+    }
+    log.set("tensors", plan.steps().count());
+    log.set("copied_tensors", plan.copied());
+    log.set("rows", plan.steps().map(|step| step.rows).sum::<usize>());
+    log.set("size", each(|step| step.rotation.size().to_string()));
+    log.set("dtype", each(|step| step.dtype.to_string()));
+    log.set("matrix", each(|step| step.rotation.matrix().name().into()));
+    log.measure("kernel_time_ms", outcome.tally.compute_ms);
+}
+
+/// Replaces the time of single launches with medians, and adds what follows from them.
+fn log_times(job: &mut Job, plan: &Plan, Outcome { times, .. }: &Outcome) {
+    if times.device_ms == 0.0 {
+        return;
+    }
+    let traffic = plan.steps().map(Step::traffic).sum();
+    job.log.measure("kernel_time_ms", times.device_ms);
+    job.log.measure("bandwidth_gbps", gigabytes_per_second(traffic, times.device_ms));
+    if times.unfused_ms > 0.0 {
+        job.log.measure("unfused_time_ms", times.unfused_ms);
+        job.log.measure("speedup_vs_unfused", times.unfused_ms / times.device_ms);
+    }
+    if times.cpu_ms > 0.0 {
+        job.log_speedup(times.cpu_ms, times.device_ms);
+    }
+}

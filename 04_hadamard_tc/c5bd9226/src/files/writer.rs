@@ -1,0 +1,99 @@
+//! Writing tensors and their scales as one stream.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use common::input::has_extension;
+use common::output::OutputFile;
+use common::tensors::safetensors::{self, Annotations};
+use common::tensors::{Dtype, Entry, npy};
+use common::{InFile, Result, ensure};
+
+/// Where results go, and in which format.
+#[derive(Clone, Debug)]
+pub struct Destination {
+    path: PathBuf,
+    is_npy: bool,
+}
+
+impl Destination {
+    /// The format that `path` names; for a name like `/dev/null`, `.npy` only if `prefers_npy`.
+    pub fn new(path: &Path, prefers_npy: bool) -> Self {
+        let is_npy =
+            has_extension(path, "npy") || prefers_npy && !has_extension(path, "safetensors");
+        Self { path: path.to_owned(), is_npy }
+    }
+
+    /// Whether there is room for one tensor only, and none for metadata.
+    pub fn is_npy(&self) -> bool {
+        self.is_npy
+    }
+
+    /// The files for that many `entries`. A `.npy` file's scales go beside it, to `NAME_scale.npy`.
+    pub fn paths(&self, entries: usize) -> Vec<PathBuf> {
+        let mut name = self.path.file_stem().unwrap_or_default().to_owned();
+        name.push("_scale.npy");
+        let scales = (self.is_npy && entries > 1).then(|| self.path.with_file_name(name));
+        [self.path.clone()].into_iter().chain(scales).collect()
+    }
+
+    /// The header of each file, which fails if the format cannot hold `entries`.
+    pub fn headers(&self, entries: &[Entry], annotations: &Annotations) -> Result<Vec<Vec<u8>>> {
+        let headers = || {
+            if self.is_npy {
+                // NumPy has no FP8, so those codes are plain bytes.
+                let dtype = |dtype| if dtype == Dtype::F8_E4M3 { Dtype::U8 } else { dtype };
+                let header = |entry: &Entry| {
+                    npy::header(&Entry { dtype: dtype(entry.dtype), ..entry.clone() })
+                };
+                return entries.iter().map(header).collect();
+            }
+            let mut names = HashSet::new();
+            for Entry { name, .. } in entries {
+                ensure!(names.insert(name), "the output would hold {name:?} twice");
+                ensure!(name != "__metadata__", "a tensor cannot be called {name:?}");
+            }
+            Ok(vec![safetensors::header(entries, annotations)?])
+        };
+        headers().in_file(&self.path)
+    }
+}
+
+/// Takes the data of the announced tensors in order. Nothing appears before the commit.
+#[derive(Debug)]
+pub struct Writer {
+    files: Vec<OutputFile>,
+}
+
+impl Writer {
+    /// Starts the files for `entries`.
+    pub fn create(
+        destination: &Destination,
+        entries: &[Entry],
+        annotations: &Annotations,
+    ) -> Result<Self> {
+        let headers = destination.headers(entries, annotations)?;
+        let files =
+            destination.paths(entries.len()).into_iter().zip(headers).map(|(path, header)| {
+                let mut file = OutputFile::create(&path)?;
+                file.write(&header).map(|()| file)
+            });
+        Ok(Self { files: files.collect::<Result<_>>()? })
+    }
+
+    /// Appends values or codes.
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.files[0].write(bytes)
+    }
+
+    /// Appends the scales of the codes so far.
+    pub fn write_scales(&mut self, scales: &[f32]) -> Result<()> {
+        let last = self.files.len() - 1;
+        self.files[last].write(bytemuck::cast_slice(scales))
+    }
+
+    /// Gives the files their names, the main one last, since it may replace the input.
+    pub fn commit(self) -> Result<()> {
+        self.files.into_iter().rev().try_for_each(OutputFile::commit)
+    }
+}

@@ -1,0 +1,150 @@
+//! What transform is wanted, before the width of the rows is known.
+
+use common::{Error, Result, ensure, invalid};
+
+use crate::{Convention, Matrix, Rotation, Signs};
+
+/// Where H_K comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Factor {
+    /// The classical matrix that the size calls for; none for a power of two.
+    Classical(Convention),
+    /// This one.
+    Given(Matrix),
+}
+
+impl Default for Factor {
+    fn default() -> Self {
+        Self::Classical(Convention::default())
+    }
+}
+
+impl Factor {
+    /// H_K for a transform of `size` values, if there can be one.
+    fn for_size(&self, size: usize) -> Option<Matrix> {
+        if size > Rotation::MAX_SIZE {
+            return None;
+        }
+        match self {
+            Self::Classical(convention) => convention.factor_of(size),
+            Self::Given(matrix) => {
+                let run = size / matrix.order();
+                (run.is_power_of_two() && run * matrix.order() == size).then(|| matrix.clone())
+            }
+        }
+    }
+
+    fn suits(&self, size: usize) -> bool {
+        self.for_size(size).is_some()
+    }
+}
+
+/// The choices that define a transform. The default is the orthonormal one of whole rows.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings {
+    /// The dense factor.
+    pub factor: Factor,
+    /// Transform each run of this many values on its own, instead of the row.
+    pub block: Option<usize>,
+    /// What the forward transform multiplies by, instead of 1 / sqrt(size).
+    pub scale: Option<f64>,
+    /// What multiplies a row before the forward transform.
+    pub signs: Option<Signs>,
+    /// Undo what the other settings describe.
+    pub inverse: bool,
+}
+
+impl Settings {
+    /// The transform of rows of `width` values. An error says what would work instead.
+    pub fn rotation(&self, width: usize) -> Result<Rotation> {
+        ensure!(width > 0, "the last axis is empty");
+        ensure!(
+            width <= Rotation::MAX_WIDTH,
+            "rows of {width} values are past the limit of {}",
+            Rotation::MAX_WIDTH
+        );
+        let size = self.block.unwrap_or(width);
+        let matrix = self.factor.for_size(size).filter(|_| width.is_multiple_of(size));
+        let matrix = matrix.ok_or_else(|| self.unsupported(width, size))?;
+        Ok(Rotation {
+            width,
+            run: size / matrix.order(),
+            matrix: if self.inverse { matrix.transposed() } else { matrix },
+            scale: self.applied_scale(size)?,
+            signs: self.signs.as_ref().map(|signs| signs.for_row(width, size)).transpose()?,
+            inverse: self.inverse,
+        })
+    }
+
+    /// The width to which zeros must pad a row that does not suit these settings: whole blocks, or
+    /// else K times a power of two, where K is 1 unless a matrix is given.
+    pub fn padded_width(&self, width: usize) -> usize {
+        let padded = match (self.block, &self.factor) {
+            (Some(block), _) => width.checked_next_multiple_of(block),
+            _ if width == 0 || self.factor.suits(width) => None,
+            (None, Factor::Classical(_)) => width.checked_next_power_of_two(),
+            (None, Factor::Given(matrix)) => {
+                (width.div_ceil(matrix.order()).next_power_of_two()).checked_mul(matrix.order())
+            }
+        };
+        padded.unwrap_or(width)
+    }
+
+    fn applied_scale(&self, size: usize) -> Result<f32> {
+        let Some(forward) = self.scale else { return Ok((size as f64).sqrt().recip() as f32) };
+        let scale = if self.inverse { (forward * size as f64).recip() } else { forward } as f32;
+        ensure!(
+            scale.is_normal() || forward == 0.0 && !self.inverse,
+            "the scale {forward:e} {}",
+            if self.inverse { "cannot be undone in fp32" } else { "is outside fp32's range" }
+        );
+        Ok(scale)
+    }
+
+    fn unsupported(&self, width: usize, size: usize) -> Error {
+        let cause = match &self.factor {
+            _ if !width.is_multiple_of(size) => {
+                format!("blocks of {size} do not fill a row of {width}")
+            }
+            _ if size > Rotation::MAX_SIZE => {
+                format!("a transform of {size} values is past the limit of {}", Rotation::MAX_SIZE)
+            }
+            Factor::Given(matrix) => {
+                format!(
+                    "{size} is not {} times a power of two, as {} needs",
+                    matrix.order(),
+                    matrix.name()
+                )
+            }
+            Factor::Classical(_) => format!("no built-in Hadamard matrix has order {size}"),
+        };
+        match &self.ways_out(width, size)[..] {
+            [] => invalid!("{cause}"),
+            ways => invalid!("{cause}. Ways out: {}", ways.join("; ")),
+        }
+    }
+
+    fn ways_out(&self, width: usize, size: usize) -> Vec<String> {
+        let suits = |size: &usize| self.factor.suits(*size);
+        let block = (2..=size.min(Rotation::MAX_SIZE))
+            .rev()
+            .filter(|&b| width.is_multiple_of(b))
+            .find(suits);
+        let padded = self.padded_width(width);
+        let order = size.checked_shr(size.trailing_zeros().saturating_sub(2)).unwrap_or(0);
+        let lacks_matrix = order.is_multiple_of(4) && (4..=Matrix::MAX_ORDER).contains(&order);
+        let below = (1..size.min(Rotation::MAX_SIZE + 1)).rev().find(suits);
+        let above = (size..=Rotation::MAX_SIZE).find(suits);
+        let nearest: Vec<_> = below.iter().chain(&above).map(usize::to_string).collect();
+        let ways = [
+            block.map(|block| format!("--block {block} rotates a row in parts")),
+            (padded != width && suits(&self.block.unwrap_or(padded)))
+                .then(|| format!("--pad widens it to {padded} with zeros")),
+            (lacks_matrix && size <= Rotation::MAX_SIZE && !suits(&size))
+                .then(|| format!("--matrix FILE takes one of order {order}")),
+            (!suits(&size))
+                .then(|| format!("a size of {} needs none of that", nearest.join(" or "))),
+        ];
+        ways.into_iter().flatten().collect()
+    }
+}

@@ -1,0 +1,17 @@
+//! The tests of `hadamard_tc`. Those with `gpu_` in their name need a GPU, `nvrtc_` the compiler,
+//! and `outside_` the reference answers in `$LEARNING_CUDA_DATA`.
+
+#[macro_use]
+#[path = "../../../../common/tests/support/mod.rs"]
+mod support;
+#[path = "../../../../common/tests/support/tensors.rs"]
+mod tensors;
+
+mod bad_input;
+mod command_line;
+mod golden;
+mod helpers;
+mod kernels;
+mod matrices;
+mod quantize;
+mod transform;

@@ -1,0 +1,121 @@
+//! Tensors in files: [`safetensors`] and NumPy's [`npy`].
+//!
+//! Data is read in ranges and not mapped, so that memory does not grow with the file.
+
+pub mod npy;
+pub mod safetensors;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use ::safetensors::Dtype;
+use bytemuck::Pod;
+
+use crate::float::{FloatType, bf16, f16};
+use crate::input::read_at;
+use crate::{Error, InFile, Result, invalid};
+
+/// What a header says about a tensor.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// Its key.
+    pub name: String,
+    /// Its element type.
+    pub dtype: Dtype,
+    /// Its shape.
+    pub shape: Vec<usize>,
+}
+
+impl Entry {
+    /// The number of elements.
+    pub fn elements(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// The size of the data.
+    pub fn bytes(&self) -> usize {
+        self.elements() * self.dtype.bitsize() / 8
+    }
+
+    /// The element type, if it is one that we compute with.
+    pub fn float_type(&self) -> Option<FloatType> {
+        FloatType::ALL.into_iter().find(|&float| dtype_of(float) == self.dtype)
+    }
+}
+
+/// The safetensors name of a float type.
+pub fn dtype_of(float: FloatType) -> Dtype {
+    match float {
+        FloatType::Bf16 => Dtype::BF16,
+        FloatType::Fp16 => Dtype::F16,
+        FloatType::Fp32 => Dtype::F32,
+    }
+}
+
+/// A tensor in a file.
+#[derive(Clone, Debug)]
+pub struct Stored {
+    /// Its name, type and shape.
+    pub entry: Entry,
+    path: PathBuf,
+    data: Data,
+}
+
+/// Where the row-major, little-endian data is.
+#[derive(Clone, Debug)]
+enum Data {
+    AtOffset(u64),
+    /// The file has it in another order.
+    Rearranged(Arc<Vec<u8>>),
+}
+
+impl Stored {
+    /// The file.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// A range of the data, taken as `T` whatever the stored type.
+    pub fn read<T: Pod>(&self, range: Range<usize>) -> Result<Vec<T>> {
+        let in_bounds = range.end <= self.entry.bytes() / size_of::<T>();
+        assert!(in_bounds, "a read past the end of {:?}", self.entry.name);
+        let bytes = range.start * size_of::<T>()..range.end * size_of::<T>();
+        match &self.data {
+            Data::AtOffset(offset) => read_at(&self.path, offset + bytes.start as u64, range.len()),
+            Data::Rearranged(data) => Ok(bytemuck::pod_collect_to_vec(&data[bytes])),
+        }
+    }
+
+    /// All of the data, taken as `T`.
+    pub fn read_all<T: Pod>(&self) -> Result<Vec<T>> {
+        self.read(0..self.entry.bytes() / size_of::<T>())
+    }
+
+    /// A range of the elements, which must be floats or signed integers, rounded to `f32`.
+    pub fn read_as_f32(&self, range: Range<usize>) -> Result<Vec<f32>> {
+        fn convert<T>(values: Result<Vec<T>>, round: impl Fn(T) -> f32) -> Result<Vec<f32>> {
+            Ok(values?.into_iter().map(round).collect())
+        }
+        match self.entry.dtype {
+            Dtype::F64 => convert(self.read(range), |value: f64| value as f32),
+            Dtype::F32 => self.read(range),
+            Dtype::F16 => convert(self.read(range), f16::to_f32),
+            Dtype::BF16 => convert(self.read(range), bf16::to_f32),
+            Dtype::I64 => convert(self.read(range), |value: i64| value as f32),
+            Dtype::I32 => convert(self.read(range), |value: i32| value as f32),
+            Dtype::I16 => convert(self.read::<i16>(range), f32::from),
+            Dtype::I8 => convert(self.read::<i8>(range), f32::from),
+            other => self.blame(Err(invalid!("expected floats or signed integers, not {other}"))),
+        }
+    }
+
+    /// Adds the file and the tensor's name to an error about its content.
+    pub fn blame<T>(&self, result: Result<T>) -> Result<T> {
+        let named = result.map_err(|error| match error {
+            Error::File { .. } => error,
+            _ => invalid!("tensor {:?}: {error}", self.entry.name),
+        });
+        named.in_file(&self.path)
+    }
+}
