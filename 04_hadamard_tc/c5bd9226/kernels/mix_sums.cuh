@@ -8,11 +8,22 @@
 /// The index bits that `sum_runs` handles on the way.
 constexpr u32 MIXED_BITS = 0;
 
-/// A lane's columns are a warp's width apart.
-constexpr u32 LANE_COLUMNS = MIX_COLUMNS / WARP_SIZE;
-using Sums = float[LANE_COLUMNS][MIX_RUNS];
+/// A lane's part of its warp's work. A square one reads the least for each multiply-add.
+#ifdef NEGATIVE_ENTRIES
+constexpr u32 LANE_RUNS = MIX_RUNS;
+#else
+constexpr u32 LANE_RUNS = 8;
+#endif
+constexpr u32 LANES_ACROSS = WARP_SIZE * LANE_RUNS / MIX_RUNS;
+constexpr u32 LANE_COLUMNS = MIX_COLUMNS / LANES_ACROSS;
+using Sums = float[LANE_COLUMNS][LANE_RUNS];
 
-DEVICE u32 lane_column(u32 c) { return first_column() + c * WARP_SIZE + threadIdx.x % WARP_SIZE; }
+DEVICE u32 lane_first_run() {
+    return first_run() + threadIdx.x % WARP_SIZE / LANES_ACROSS * LANE_RUNS;
+}
+DEVICE u32 lane_column(u32 c) {
+    return first_column() + c * LANES_ACROSS + threadIdx.x % LANES_ACROSS;
+}
 
 /// The staged value of a run in one of this lane's columns.
 DEVICE float staged_value(u32 run, u32 c) {
@@ -54,18 +65,18 @@ DEVICE void sum_runs(const Job& job, Sums& sums) {
 #else
 /// Adds up the staged runs.
 DEVICE void sum_runs(const Job& job, Sums& sums) {
-    const uint4* column = (const uint4*)job.matrix + first_run() / 4;
-#pragma unroll 1
+    const uint4* column = (const uint4*)job.matrix + lane_first_run() / 4;
+#pragma unroll 4
     for (u32 source = 0; source < ORDER; source++, column += MIX_SPLIT * MIX_RUNS / 4) {
-        float weights[MIX_RUNS];
+        float weights[LANE_RUNS];
 #pragma unroll
-        for (u32 i = 0; i < MIX_RUNS; i += 4)
+        for (u32 i = 0; i < LANE_RUNS; i += 4)
             unpack_vector<float>(__ldg(column + i / 4), weights + i);
 #pragma unroll
         for (u32 c = 0; c < LANE_COLUMNS; c++) {
             const float value = staged_value(source, c);
 #pragma unroll
-            for (u32 i = 0; i < MIX_RUNS; i++) sums[c][i] = fmaf(weights[i], value, sums[c][i]);
+            for (u32 i = 0; i < LANE_RUNS; i++) sums[c][i] = fmaf(weights[i], value, sums[c][i]);
         }
     }
 }
@@ -77,8 +88,8 @@ DEVICE void write_mixed(const Sums& sums) {
     for (u32 c = 0; c < LANE_COLUMNS; c++) {
         float* column = (float*)shared + mixed_place(column_start(lane_column(c)));
 #pragma unroll
-        for (u32 i = 0; i < MIX_RUNS; i++) {
-            const u32 run = first_run() + i;
+        for (u32 i = 0; i < LANE_RUNS; i++) {
+            const u32 run = lane_first_run() + i;
             if (lane_column(c) < COLUMNS && run < ORDER) column[run * MIXED_RUN] = sums[c][i];
         }
     }

@@ -19,7 +19,7 @@ const VALUES: usize = 1 << 28;
 /// The type and width of the rows, and the code of a quantisation with a scale per row.
 struct Case(FloatType, usize, Option<Code>);
 
-const CASES: [Case; 21] = [
+const CASES: [Case; 22] = [
     Case(Bf16, 64, None),
     Case(Bf16, 128, None),
     Case(Bf16, 256, None),
@@ -41,6 +41,7 @@ const CASES: [Case; 21] = [
     Case(Fp16, 14336, None),
     Case(Fp16, 32768, None),
     Case(Fp32, 4096, None),
+    Case(Fp32, 32768, None),
 ];
 
 impl Case {

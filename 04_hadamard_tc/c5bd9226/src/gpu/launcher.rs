@@ -67,7 +67,7 @@ impl<T: Float> Launcher<T> {
             function: gpu.function_with_shared(&plan.source, "rotate", plan.shared_bytes as u32)?,
             clip: quantization.map_or(1.0, |quantization| quantization.clip),
             signs: upload(stream, &zeros)?,
-            matrix: upload(stream, &plan.table.bytes::<T>(rotation.matrix()))?,
+            matrix: upload(stream, &plan.table)?,
             scratch: plan.needs_scratch.then(|| alloc(stream, scratch_len)).transpose()?,
             stream: stream.clone(),
             rotation: rotation.clone(),

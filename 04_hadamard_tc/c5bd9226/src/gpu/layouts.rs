@@ -12,8 +12,10 @@ use std::ops::Range;
 /// The index bits that a layout keeps in registers.
 pub type Layout = u32;
 
-/// The most run bits that the routes after H_K cover.
-pub const MAX_MIXED_RUN_BITS: u32 = 11;
+/// Threads per warp.
+pub const WARP: usize = 32;
+/// The longest run that the routes after H_K cover.
+pub const MAX_MIXED_RUN: usize = 2048;
 
 /// A layout with the `low` lowest bits, and `others`.
 fn layout(low: u32, others: Range<u32>) -> Layout {
@@ -43,4 +45,15 @@ pub fn after_mix(bits: u32, vector_bits: u32, tensor_cores: bool) -> Vec<Layout>
     let is_natural = bits <= 6 || vector_bits == 2;
     let last = if is_natural { natural(vector_bits, 6) } else { layout(3, 6..9) };
     if tensor_cores || bits <= 4 { vec![last] } else { vec![layout(6, 0..0), last] }
+}
+
+/// The values that a set of warps keeps to itself in every layout of `route`.
+pub fn period(route: &[Layout]) -> usize {
+    let of = |layout: &Layout| (2 << layout.ilog2()).max(WARP << layout.count_ones());
+    route.iter().map(of).max().unwrap_or(WARP)
+}
+
+/// `padded` of `layout.cuh`.
+pub fn padded(unit: usize) -> usize {
+    unit + (unit >> 3) + (unit >> 6) + (unit >> 9)
 }

@@ -21,9 +21,9 @@
 mod chain;
 mod launcher;
 mod layouts;
+mod mix;
 mod operations;
 mod plan;
-mod tables;
 mod tuned;
 
 pub use chain::{Chain, Fusion};

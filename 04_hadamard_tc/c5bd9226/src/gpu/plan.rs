@@ -4,7 +4,7 @@ use common::float::FloatType;
 use common::gpu::{Arch, Gpu, KernelFile, KernelSource};
 use common::{Result, kernel_file};
 
-use super::tables::Table;
+use super::mix::float_columns;
 use super::{Kernel, tuned};
 use crate::{Code, Quantization, Rotation};
 
@@ -86,19 +86,15 @@ pub struct Plan {
     pub shared_bytes: usize,
     /// Whether each block needs a tile of floats in global memory, and takes many tiles.
     pub(super) needs_scratch: bool,
-    /// The form in which the kernel reads H_K.
-    pub(super) table: Table,
+    /// H_K in the form that the kernel reads; empty if it reads none.
+    pub(super) table: Vec<u8>,
 }
 
 impl Plan {
     /// The plan of `wanted`, or of a lower rung if that cannot do the task on this card.
     pub fn new(task: Task, wanted: Kernel, card: Card) -> Result<Self> {
         task.quantization.map_or(Ok(()), |quantization| quantization.check(task.rotation))?;
-        let tuned = match wanted {
-            Kernel::Portable => None,
-            Kernel::Butterfly => tuned::plan(task, false, card),
-            Kernel::Mma => tuned::plan(task, tuned::suits_tensor_cores(task, card.arch), card),
-        };
+        let tuned = (wanted > Kernel::Portable).then(|| tuned::plan(task, wanted, card)).flatten();
         Ok(tuned.unwrap_or_else(|| Self::portable(task)))
     }
 
@@ -111,7 +107,7 @@ impl Plan {
         let source = task
             .source(kernel_file!("rotate_portable.cu"), tile, THREADS)
             .define("IN_SHARED", u8::from(!needs_scratch));
-        let table = Table::Floats { rows: task.rotation.matrix().order() };
+        let table = float_columns(task.rotation.matrix(), task.rotation.matrix().order());
         let kernel = Kernel::Portable;
         Self { kernel, source, tile, threads: THREADS, shared_bytes: 0, needs_scratch, table }
     }
