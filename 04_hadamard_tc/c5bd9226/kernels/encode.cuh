@@ -10,7 +10,8 @@ constexpr u32 CHUNK_VECTORS = CHUNK / VECTOR;
 constexpr u32 CODES_PER_WORD = CODE == FP8 ? 4 : 8;
 /// Chunks per thread.
 constexpr u32 STEPS = (TILE / CHUNK + HOLDERS - 1) / HOLDERS;
-/// Adjacent lanes that always work on the same group.
+/// Adjacent lanes that always work on the same group: the largest power of two, up to a warp, that
+/// divides its chunks.
 constexpr u32 GROUP_LANES = 1 + ((GROUP / CHUNK - 1) & ~(GROUP / CHUNK) & 31);
 /// Whether those are not all that do.
 constexpr bool SHARES_PEAKS = GROUP_LANES * CHUNK != GROUP;
@@ -130,8 +131,9 @@ DEVICE void encode_staged(const Job& job, Tile tile) {
             chunks[step][v] = has_chunk(step) ? vectors[v] : uint4{};
         }
         peaks[step] = warp_lanes_max<GROUP_LANES>(peak_of(chunks[step]));
-        if (SHARES_PEAKS && threadIdx.x % GROUP_LANES == 0)
+        if (SHARES_PEAKS && threadIdx.x % GROUP_LANES == 0) {
             atomicMax(group_peak(step), peaks[step]);
+        }
     }
     if (SHARES_PEAKS) __syncthreads();
 

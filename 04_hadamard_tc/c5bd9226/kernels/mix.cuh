@@ -44,8 +44,9 @@ DEVICE void stage_input(const Job& job, Tile tile) {
     const u32 first = threadIdx.x * VECTOR;
     uint4 vectors[LOADS];
 #pragma unroll
-    for (u32 v = 0; v < LOADS; v++)
+    for (u32 v = 0; v < LOADS; v++) {
         vectors[v] = load_vector(job, share_from(tile, first), v * STRIDE);
+    }
 #pragma unroll
     for (u32 v = 0; v < LOADS; v++) {
         const u32 index = first + v * STRIDE;

@@ -3,10 +3,11 @@
 #pragma once
 
 constexpr u32 ROW_TILES = MIX_RUNS / 16, COLUMN_TILES = MIX_COLUMNS / 8;
+constexpr u32 DEPTH_TILES = (ORDER + 15) / 16;
+
 /// Whether some warp reaches past the last column.
 constexpr bool SPARE_COLUMNS =
     (THREADS / WARP_SIZE + MIX_SPLIT - 1) / MIX_SPLIT * MIX_COLUMNS > COLUMNS;
-constexpr u32 DEPTH_TILES = (ORDER + 15) / 16;
 
 /// The index bits that `sum_runs` handles on the way: those that choose among a warp's column
 /// tiles.
@@ -42,6 +43,7 @@ DEVICE void sum_runs(const Job& job, Sums& sums) {
             }
         }
     }
+    // Column tiles are 8 apart in the index, and 4 apart in `sums`.
     register_stages<MIXED_BITS / 8 * 4>(sums);
 }
 

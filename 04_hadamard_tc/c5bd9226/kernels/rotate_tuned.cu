@@ -75,6 +75,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) rotate(const Job
     float values[HELD];
 #if ORDER > 1
     mix(job, tile);
+    // Whole warps leave, and later barriers do not wait for them.
     if (threadIdx.x >= HOLDERS) return;
     read_mixed<First>(values);
     run_stages<(RUN - 1) & ~MIXED_BITS>(values);

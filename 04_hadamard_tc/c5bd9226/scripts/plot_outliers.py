@@ -33,7 +33,7 @@ def values_and_decoded(program: Path, activations: Path, flags: list[str]) -> tu
 
 
 def main() -> None:
-    """One panel for each variant: the first row, under the error of all rows."""
+    """One panel for each variant: the last row, under the error of all rows."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path)
     parser.add_argument("activations", type=Path, help="a .npy file")
@@ -43,8 +43,8 @@ def main() -> None:
     for axes, (name, flags) in zip(figure.subplots(1, 2), VARIANTS.items(), strict=True):
         values, decoded = values_and_decoded(args.program, args.activations, flags)
         error = np.linalg.norm(decoded - values) / np.linalg.norm(values)
-        axes.plot(values[0], color=VALUE_COLOUR, linewidth=0.4, label="value")
-        axes.plot(decoded[0], ".", color=CODE_COLOUR, markersize=2.5, label="in INT4")
+        axes.plot(values[-1], color=VALUE_COLOUR, linewidth=0.4, label="value")
+        axes.plot(decoded[-1], ".", color=CODE_COLOUR, markersize=2.5, label="in INT4")
         axes.set(title=f"{name}: INT4 error {error:.0%}", xlabel="channel")
         axes.spines[["top", "right"]].set_visible(False)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right", frameon=False)

@@ -80,7 +80,7 @@ impl Quantization {
             group.is_multiple_of(code.per_byte()),
             "INT4 packs two values to a byte, so it cannot have groups of {group}"
         );
-        ensure!(clip > 0.0 && clip <= 1.0, "the clip must be above 0 and at most 1, not {clip}");
+        ensure!((0.01..=1.0).contains(&clip), "the clip must be from 0.01 to 1, not {clip}");
         ensure!(clip == 1.0 || code == Code::Int4, "only INT4 can be clipped");
         Ok(())
     }

@@ -110,41 +110,50 @@ impl Settings {
                 format!("a transform of {size} values is past the limit of {}", Rotation::MAX_SIZE)
             }
             Factor::Given(matrix) => {
-                format!(
-                    "{size} is not {} times a power of two, as {} needs",
-                    matrix.order(),
-                    matrix.name()
-                )
+                let (order, name) = (matrix.order(), matrix.name());
+                format!("{size} is not {order} times a power of two, as {name} needs")
             }
             Factor::Classical(_) => format!("no built-in Hadamard matrix has order {size}"),
         };
-        match &self.ways_out(width, size)[..] {
-            [] => invalid!("{cause}"),
-            ways => invalid!("{cause}. Ways out: {}", ways.join("; ")),
+        let ways = [
+            self.by_blocks(width, size),
+            self.by_padding(width),
+            self.by_matrix(size),
+            self.by_another_size(size),
+        ];
+        invalid!("{cause}. Ways out: {}", Vec::from_iter(ways.into_iter().flatten()).join("; "))
+    }
+
+    /// The supported sizes below `size`, nearest first, down to 2.
+    fn sizes_below(&self, size: usize) -> impl Iterator<Item = usize> {
+        (2..size.min(Rotation::MAX_SIZE + 1)).rev().filter(|&size| self.factor.suits(size))
+    }
+
+    fn by_blocks(&self, width: usize, size: usize) -> Option<String> {
+        match self.sizes_below(size).find(|&block| width.is_multiple_of(block)) {
+            Some(block) => Some(format!("--block {block} rotates a row in parts")),
+            None => (self.sizes_below(size.min(129)).next()).map(|block| {
+                format!("--block {block} --pad fills the last part of a row with zeros")
+            }),
         }
     }
 
-    fn ways_out(&self, width: usize, size: usize) -> Vec<String> {
-        let suits = |size: &usize| self.factor.suits(*size);
-        let block = (2..=size.min(Rotation::MAX_SIZE))
-            .rev()
-            .filter(|&b| width.is_multiple_of(b))
-            .find(suits);
+    fn by_padding(&self, width: usize) -> Option<String> {
         let padded = self.padded_width(width);
-        let order = size.checked_shr(size.trailing_zeros().saturating_sub(2)).unwrap_or(0);
-        let lacks_matrix = order.is_multiple_of(4) && (4..=Matrix::MAX_ORDER).contains(&order);
-        let below = (1..size.min(Rotation::MAX_SIZE + 1)).rev().find(suits);
-        let above = (size..=Rotation::MAX_SIZE).find(suits);
-        let nearest: Vec<_> = below.iter().chain(&above).map(usize::to_string).collect();
-        let ways = [
-            block.map(|block| format!("--block {block} rotates a row in parts")),
-            (padded != width && suits(&self.block.unwrap_or(padded)))
-                .then(|| format!("--pad widens it to {padded} with zeros")),
-            (lacks_matrix && size <= Rotation::MAX_SIZE && !suits(&size))
-                .then(|| format!("--matrix FILE takes one of order {order}")),
-            (!suits(&size))
-                .then(|| format!("a size of {} needs none of that", nearest.join(" or "))),
-        ];
-        ways.into_iter().flatten().collect()
+        (self.factor.suits(self.block.unwrap_or(padded)))
+            .then(|| format!("--pad widens a row to {padded} with zeros"))
+    }
+
+    fn by_matrix(&self, size: usize) -> Option<String> {
+        let order = size.checked_shr(size.trailing_zeros().checked_sub(2)?)?;
+        (order <= Matrix::MAX_ORDER && size <= Rotation::MAX_SIZE && !self.factor.suits(size))
+            .then(|| format!("--matrix FILE takes a matrix of order {order}"))
+    }
+
+    fn by_another_size(&self, size: usize) -> Option<String> {
+        let above = (size..=Rotation::MAX_SIZE).find(|&size| self.factor.suits(size));
+        let nearest = self.sizes_below(size).take(1).chain(above).map(|size| size.to_string());
+        (above != Some(size))
+            .then(|| format!("the nearest size is {}", Vec::from_iter(nearest).join(" or ")))
     }
 }

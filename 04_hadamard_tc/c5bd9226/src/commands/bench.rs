@@ -4,8 +4,7 @@ use common::bench::{Bench, BenchFlags, Traffic};
 use common::cli::value_name;
 use common::float::FloatType::{Bf16, Fp16, Fp32};
 use common::float::{Float, FloatType};
-use common::gpu::{Gpu, Transfer, alloc};
-use common::timing::{Timing, time_gpu};
+use common::gpu::Gpu;
 use common::{Result, random, report, with_float};
 
 use super::DeviceFlags;
@@ -108,17 +107,5 @@ fn measure<T: Float>(
             record("unfused", time(Fusion::Unfused)?);
         }
     }
-    if let Some(gpu) = gpu.filter(|_| code.is_none()) {
-        record("copy", time_copy(gpu, rows)?);
-    }
     Ok(())
-}
-
-/// The driver's own copy from device to device, which is the usual yardstick of this transform.
-fn time_copy<T: Float>(gpu: &Gpu, rows: &[T]) -> Result<Timing> {
-    let mut transfer = Transfer::new(gpu)?;
-    let (input, stream) = (transfer.upload(rows)?, transfer.stream());
-    time_gpu(stream, &mut [alloc::<T>(stream, rows.len())?], |out| {
-        Ok(stream.memcpy_dtod(&input, out)?)
-    })
 }

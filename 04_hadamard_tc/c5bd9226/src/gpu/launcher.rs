@@ -11,7 +11,7 @@ use super::{Card, Kernel, Plan, Task};
 use crate::{Quantization, Rotation};
 
 /// The scratch memory of a kernel that needs some, before it is rounded up to whole tiles.
-const SCRATCH_BYTES: usize = 64 << 20;
+const SCRATCH_BYTES: usize = 32 << 20;
 
 /// The device addresses of a launch's input, output and scales.
 #[derive(Clone, Copy)]

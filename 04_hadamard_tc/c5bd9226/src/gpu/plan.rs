@@ -99,17 +99,17 @@ impl Plan {
     }
 
     fn portable(task: Task) -> Self {
-        const THREADS: usize = 256;
         // Within the 48 KiB that every platform has.
         const MAX_SHARED_TILE: usize = 12 << 10;
         let tile = 2048usize.next_multiple_of(task.unit());
         let needs_scratch = tile > MAX_SHARED_TILE;
+        let threads = if tile > 4096 { 1024 } else { 256 };
         let source = task
-            .source(kernel_file!("rotate_portable.cu"), tile, THREADS)
+            .source(kernel_file!("rotate_portable.cu"), tile, threads)
             .define("IN_SHARED", u8::from(!needs_scratch));
         let table = float_columns(task.rotation.matrix(), task.rotation.matrix().order());
         let kernel = Kernel::Portable;
-        Self { kernel, source, tile, threads: THREADS, shared_bytes: 0, needs_scratch, table }
+        Self { kernel, source, tile, threads, shared_bytes: 0, needs_scratch, table }
     }
 }
 

@@ -12,15 +12,24 @@ use crate::tensors::{Tensor, Tensors, serialize};
 fn an_unsupported_size_names_the_ways_out() {
     let whole = Settings::default;
     for (settings, width, parts) in [
-        (whole(), 137, &["order 137", "--pad widens it to 256", "136 or 140"][..]),
+        (whole(), 137, &["order 137", "--pad widens a row to 256", "136 or 140"][..]),
         (
             whole(),
             736,
-            &["--block 32", "--pad widens it to 1024", "--matrix FILE takes one of order 92"],
+            &[
+                "--block 32",
+                "--pad widens a row to 1024",
+                "--matrix FILE takes a matrix of order 92",
+            ],
         ),
-        (whole(), 6, &["--block 2", "--pad widens it to 8", "4 or 8"]),
+        (whole(), 6, &["--block 2", "--pad widens a row to 8", "4 or 8"]),
+        (whole(), 50257, &["--block 128 --pad", "the nearest size is 32768"]),
         (whole(), 65536, &["limit of 32768", "--block 32768"]),
-        (blocks(128), 200, &["blocks of 128 do not fill", "--block 40", "--pad widens it to 256"]),
+        (
+            blocks(128),
+            200,
+            &["blocks of 128 do not fill", "--block 40", "--pad widens a row to 256"],
+        ),
         (blocks(usize::MAX), 64, &["do not fill", "--block 64"]),
         (blocks(0), 64, &["blocks of 0"]),
         (whole(), 0, &["the last axis is empty"]),
@@ -50,8 +59,9 @@ fn impossible_requests_are_refused_before_any_output() {
         ("--scale 1e60", "outside fp32's range"),
         ("--quant fp8 --group 48", "groups of 48 do not fill"),
         ("--quant int4 --group 1", "two values to a byte"),
-        ("--quant int4 --clip 1.5", "at most 1"),
-        ("--quant int4 --clip NaN", "at most 1"),
+        ("--quant int4 --clip 1.5", "from 0.01 to 1"),
+        ("--quant int4 --clip 1e-40", "from 0.01 to 1"),
+        ("--quant int4 --clip NaN", "from 0.01 to 1"),
         ("--quant fp8 --clip 0.9", "only INT4"),
         ("--log in.safetensors", "would overwrite"),
     ] {

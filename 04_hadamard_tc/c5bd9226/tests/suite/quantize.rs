@@ -61,24 +61,29 @@ fn fused_is_transform_then_quantize(backend: Backend) {
     });
 }
 
+fn check_extreme_rows<T: Float>(backend: Backend, width: usize, code: Code) {
+    let gains = [0.0, 1e-44, 1e-39, 6e-38, 1e-25, 1e35, f32::NAN, 1.0, f32::INFINITY];
+    let (rotation, quantization) = (plain(width), Quantization::new(code, width));
+    let row = &sample::<f32>(width)[..width];
+    let scaled = |gain: f32| row.iter().map(move |value| T::from_f32(value * gain));
+    let rows: Vec<T> = gains.into_iter().flat_map(scaled).collect();
+    assert_fused_is_unfused(backend, &rotation, quantization, &rows);
+    let quantized = quantize(backend, &rotation, quantization, &rows);
+    let decoded = quantization.decode(&quantized);
+    assert!(decoded[..width].iter().all(|&value| value == 0.0));
+    for ((row, scale), gain) in decoded.chunks(width).zip(quantized.scales).zip(gains) {
+        if gain.is_finite() {
+            assert!(scale > 0.0 && row.iter().all(|value| value.is_finite()), "gain {gain}");
+        } else {
+            assert!(scale.is_nan());
+        }
+    }
+}
+
 fn zero_tiny_and_broken_rows(backend: Backend) {
     for (width, code) in [128, 3584].into_iter().flat_map(|width| CODES.map(|code| (width, code))) {
-        let (rotation, quantization) = (plain(width), Quantization::new(code, width));
-        let mut rows: Vec<bf16> = Vec::new();
-        for gain in [0.0, 1e-39, 6e-38, 1e-25, 1e35, f32::NAN, 1.0, f32::INFINITY] {
-            rows.extend(sample::<f32>(width)[..width].iter().map(|x| bf16::from_f32(x * gain)));
-        }
-        assert_fused_is_unfused(backend, &rotation, quantization, &rows);
-        let quantized = quantize(backend, &rotation, quantization, &rows);
-        let decoded = quantization.decode(&quantized);
-        assert!(decoded[..width].iter().all(|&value| value == 0.0));
-        for (index, (row, scale)) in decoded.chunks(width).zip(quantized.scales).enumerate() {
-            if index == 5 || index == 7 {
-                assert!(scale.is_nan());
-            } else {
-                assert!(scale > 0.0 && row.iter().all(|value| value.is_finite()), "row {index}");
-            }
-        }
+        check_extreme_rows::<bf16>(backend, width, code);
+        check_extreme_rows::<f32>(backend, width, code);
     }
 }
 
