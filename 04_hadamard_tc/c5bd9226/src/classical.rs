@@ -1,7 +1,7 @@
 //! The classical constructions of Hadamard matrices.
 //!
-//! Weights rotated with one H_K are useless with another, so what an order gives here is a file
-//! format: it must never change.
+//! Weights rotated with one H_K are useless with another, so what an order or a size gives here is
+//! a file format: it must never change. A new order must not displace one that a size has now.
 
 use crate::Matrix;
 

@@ -3,7 +3,7 @@
 use common::Result;
 use common::baseline::Difference;
 use common::cli::{device_name, value_name};
-use common::float::bf16;
+use common::float::f16;
 use common::report::{self, Table, significant};
 
 use super::DeviceFlags;
@@ -18,14 +18,14 @@ const GAIN: f32 = 20.0;
 /// Runs the demo.
 pub fn execute(device: &DeviceFlags) -> Result<()> {
     let gpu = device.open_gpu()?;
-    let rows = with_outliers::<bf16>(SIDE * SIDE, SIDE, GAIN, 0)?;
+    let rows = with_outliers::<f16>(SIDE * SIDE, SIDE, GAIN, 0)?;
     let settings = Settings { signs: Some(Signs::Seeded(0)), ..Settings::default() };
     let rotation = settings.rotation(SIDE)?;
     let inverse = Settings { inverse: true, ..settings }.rotation(SIDE)?;
     let backend =
         Backend { gpu: gpu.as_ref(), kernel: device.kernel.unwrap_or_default(), verify: false };
     report::print(format_args!(
-        "{SIDE} x {SIDE} bf16 activations with a few channels {GAIN} times as large, on {}\n\n{}\n",
+        "{SIDE} x {SIDE} fp16 activations with a few channels {GAIN} times as large, on {}\n\n{}\n",
         device_name(backend.gpu),
         errors(&mut Engine::new(backend)?, &rotation, &inverse, &rows[..256 * SIDE])?
     ))?;
@@ -36,15 +36,13 @@ pub fn execute(device: &DeviceFlags) -> Result<()> {
     for backend in [on_cpu].into_iter().chain(device.rungs(gpu.as_ref())) {
         let mut engine = Engine::new(backend)?;
         engine.quantize(&rotation, int4, &rows)?;
-        if engine.tally().kernels.iter().all(|&kernel| kernel == backend.kernel) {
-            table.row([
-                &backend.name(),
-                &significant(engine.time_rotate(&rotation, &rows)?.ms, 3),
-                &significant(engine.time_quantize(&rotation, int4, &rows, Fusion::Fused)?.ms, 3),
-                &format!("{:.2}%", 100.0 * engine.tally().accuracy.relative_error),
-                &"same as unfused",
-            ]);
-        }
+        table.row([
+            &backend.name(),
+            &significant(engine.time_rotate(&rotation, &rows)?.ms, 3),
+            &significant(engine.time_quantize(&rotation, int4, &rows, Fusion::Fused)?.ms, 3),
+            &format!("{:.2}%", 100.0 * engine.tally().accuracy.relative_error),
+            &"same as unfused",
+        ]);
     }
     report::print(table)
 }
@@ -54,7 +52,7 @@ fn errors(
     engine: &mut Engine,
     rotation: &Rotation,
     inverse: &Rotation,
-    rows: &[bf16],
+    rows: &[f16],
 ) -> Result<Table<4>> {
     let mut table =
         Table::new(["code", "values per scale", "error as they are", "error if rotated"]);

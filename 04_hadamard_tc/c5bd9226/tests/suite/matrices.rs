@@ -20,7 +20,7 @@ fn every_built_in_matrix_is_hadamard() {
     }
 }
 
-/// Stored weights depend on these. A new matrix may join, but none may change.
+/// Stored weights depend on these.
 #[test]
 fn built_in_matrices_and_seeded_signs_never_change() {
     let hash = built_in().fold(Sha256::new(), |hash, matrix| {
