@@ -1,11 +1,13 @@
 // The vocabulary of every kernel. NVRTC ships no headers, so the basics are defined here.
-// Plain C++11 with no PTX: `portable` kernels include nothing else from `common`.
+// Plain C++11 with no PTX: `portable` kernels need nothing else from `common` but collectives.cuh.
 #pragma once
 
 typedef unsigned char u8;
 typedef unsigned short u16;
 typedef unsigned int u32;
 typedef unsigned long long u64;
+typedef int i32;
+typedef long long i64;
 
 #ifndef WARP_SIZE
 #define WARP_SIZE 32
@@ -19,32 +21,77 @@ constexpr float MIN_NORMAL = 1.17549435e-38f;
 /// This thread's place in a one-dimensional grid, which may exceed 2^32.
 DEVICE u64 global_thread() { return (u64)blockIdx.x * blockDim.x + threadIdx.x; }
 
+/// Moves a value of 4 or 8 bytes between lanes a word at a time: not every platform has wider
+/// moves.
+template <typename T, typename Move>
+DEVICE T by_words(T value, Move move) {
+    u32 words[sizeof(T) / 4];
+    memcpy(words, &value, sizeof(T));
+#pragma unroll
+    for (u32& word : words) word = move(word);
+    memcpy(&value, words, sizeof(T));
+    return value;
+}
+
 /// `value` as held by lane `lane % WARP_SIZE`. The whole warp must call.
 template <typename T>
 DEVICE T shuffle(T value, u32 lane) {
-    return __shfl_sync(~0u, value, lane, WARP_SIZE);
+    return by_words(value, [=](u32 word) { return __shfl_sync(~0u, word, lane, WARP_SIZE); });
 }
 
 /// `value` as held by the lane whose number differs by `mask`. The whole warp must call.
 template <typename T>
 DEVICE T shuffle_xor(T value, u32 mask) {
-    return __shfl_xor_sync(~0u, value, mask, WARP_SIZE);
+    return by_words(value, [=](u32 word) { return __shfl_xor_sync(~0u, word, mask, WARP_SIZE); });
 }
 
-/// The sum over the warp, in every lane and in a fixed order. The whole warp must call.
+/// Addition, as an operation to reduce or scan with. Integers wrap.
+struct Sum {
+    template <typename T>
+    __device__ T operator()(T a, T b) const {
+        return a + b;
+    }
+    __device__ i32 operator()(i32 a, i32 b) const { return (u32)a + b; }
+    __device__ i64 operator()(i64 a, i64 b) const { return (u64)a + b; }
+};
+
+/// The smaller value, or NaN if either is.
+struct Min {
+    template <typename T>
+    __device__ T operator()(T a, T b) const {
+        return b < a || b != b ? b : a;
+    }
+};
+
+/// The larger value, or NaN if either is.
+struct Max {
+    template <typename T>
+    __device__ T operator()(T a, T b) const {
+        return b > a || b != b ? b : a;
+    }
+};
+
+/// Combines each aligned run of `LANES` lanes, in all of them and in a fixed order. The whole warp
+/// must call. The layers above this one are in collectives.cuh.
+template <u32 LANES, typename T, typename Operation>
+DEVICE T lanes_reduce(T value, Operation operation) {
+#pragma unroll
+    for (u32 mask = LANES / 2; mask > 0; mask /= 2) {
+        value = operation(value, shuffle_xor(value, mask));
+    }
+    return value;
+}
+
+/// The sum over the warp.
 template <typename T>
 DEVICE T warp_sum(T value) {
-#pragma unroll
-    for (u32 mask = WARP_SIZE / 2; mask > 0; mask /= 2) value += shuffle_xor(value, mask);
-    return value;
+    return lanes_reduce<WARP_SIZE>(value, Sum());
 }
 
-/// The maximum over each aligned run of `LANES` lanes, in all of them. The whole warp must call.
+/// The maximum over each aligned run of `LANES` lanes.
 template <u32 LANES>
 DEVICE u32 lanes_max(u32 value) {
-#pragma unroll
-    for (u32 mask = LANES / 2; mask > 0; mask /= 2) value = max(value, shuffle_xor(value, mask));
-    return value;
+    return lanes_reduce<LANES>(value, Max());
 }
 
 /// The bits of |value|. They order as the magnitudes do, with NaN on top, so that an integer

@@ -39,11 +39,33 @@ pub fn read_at<T: Pod>(path: &Path, offset: u64, count: usize) -> Result<Vec<T>>
 
 /// The text of a file or pipe of at most `max_bytes`.
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
-    let read = || -> Result<String> {
-        let mut bytes = Vec::new();
-        File::open(path)?.take(max_bytes + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() as u64 <= max_bytes, "larger than the limit of {max_bytes} bytes");
-        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-    };
-    read().in_file(path)
+    text_from(File::open(path).in_file(path)?, max_bytes).in_file(path)
+}
+
+/// The same for any reader.
+pub fn text_from(reader: impl Read, max_bytes: u64) -> Result<String> {
+    let mut bytes = Vec::new();
+    reader.take(max_bytes + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= max_bytes, "larger than the limit of {max_bytes} bytes");
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// The lines of a table that hold more than a `#` comment, less that, with their numbers from 1.
+pub fn data_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let lines = text.lines().flat_map(|line| line.split('\r'));
+    (1..).zip(lines.map(without_comment)).filter(|(_, line)| !line.is_empty())
+}
+
+/// A spreadsheet's error value is no comment: dropping it would shift or lose data unnoticed.
+fn without_comment(line: &str) -> &str {
+    const ERRORS: [&str; 7] = ["N/A", "DIV/0!", "VALUE!", "REF!", "NAME?", "NUM!", "NULL!"];
+    match line.split_once('#') {
+        Some((data, rest)) if !ERRORS.iter().any(|error| rest.starts_with(error)) => data.trim(),
+        _ => line.trim(),
+    }
+}
+
+/// The start of a word from a file, quoted for a message.
+pub fn quoted(word: &str) -> String {
+    format!("{:?}", word.chars().take(40).collect::<String>())
 }

@@ -1,4 +1,5 @@
-//! What the topics share: the GPU runtime ([`gpu`]), measurement ([`timing`], [`baseline`],
+//! What the topics share: the GPU runtime ([`gpu`]), parallel [`primitives`],
+//! measurement ([`timing`], [`baseline`],
 //! [`mod@bench`]), the command line ([`cli`], [`job`], [`report`]) and files ([`input`],
 //! [`params`], [`tensors`], [`output`]).
 
@@ -13,9 +14,17 @@ pub mod job;
 pub mod output;
 pub mod params;
 pub mod pipeline;
+pub mod primitives;
 pub mod random;
 pub mod report;
 pub mod tensors;
 pub mod timing;
 
 pub use error::{Error, InFile, Result, zeroed_vec};
+
+/// Runs `work`, with all that is inlined into it, on the widest vectors that this processor has.
+/// Mark the closure `#[inline(always)]`.
+#[inline(always)]
+pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(work)
+}

@@ -2,6 +2,7 @@
 // Portable. The host defines, beyond format.cuh's list:
 //   SUM_THREADS, SUM_TILE  threads and values per block of `sum_tiles`
 //   GROUPS_PER_BLOCK       groups per block of `nest`
+#include "collectives.cuh"
 #include "encode.cuh"
 
 /// Each block sums `factor` times SUM_TILE of the `values` into its entry of `sums`. The order is
@@ -15,12 +16,8 @@ extern "C" __global__ void sum_tiles(const float* __restrict__ values, u64 count
         const u64 index = (u64)blockIdx.x * SUM_TILE + i + threadIdx.x;
         sum = __fadd_rn(sum, __fmul_rn(index < count ? values[index] : 0.0f, factor));
     }
-    partial[threadIdx.x] = sum;
-    for (u32 half = SUM_THREADS / 2; half > 0; half /= 2) {
-        __syncthreads();
-        if (threadIdx.x < half) partial[threadIdx.x] += partial[threadIdx.x + half];
-    }
-    if (threadIdx.x == 0) sums[blockIdx.x] = partial[0];
+    sum = tree_reduce<SUM_THREADS>(sum, Sum(), partial);
+    if (threadIdx.x == 0) sums[blockIdx.x] = sum;
 }
 
 /// The number of the 255 rising `midpoints` that lie below `unit`.

@@ -156,8 +156,9 @@ pub fn alloc<T: DeviceRepr + ValidAsZeroBits + bytemuck::Pod>(
     }
 }
 
-/// The number of cards. cudarc panics on a missing library, so that is asked first.
-fn card_count() -> Result<usize> {
+/// The number of cards, or an error that says what is missing.
+pub fn card_count() -> Result<usize> {
+    // cudarc panics on a missing library, so that is asked first.
     // SAFETY: loading NVIDIA's library runs only its own initialisers.
     if !unsafe { sys::is_culib_present() } {
         return Err(Error::NoGpu(
@@ -173,12 +174,18 @@ fn card_count() -> Result<usize> {
     Ok(count as usize)
 }
 
+/// The major and minor version of CUDA that the driver is for.
+pub fn driver_version() -> Result<(i32, i32)> {
+    card_count()?;
+    let mut number = 0;
+    // SAFETY: the driver has just been loaded, and the pointer is to a live integer.
+    unsafe { sys::cuDriverGetVersion(&mut number) }.result()?;
+    Ok((number / 1000, number % 1000 / 10))
+}
+
 /// A driver loads CUBINs of its own major version or older, and no PTX newer than itself.
 fn check_driver_loads(nvrtc: Nvrtc, target: Target) -> Result<()> {
-    let mut number = 0;
-    // SAFETY: a context exists, so the driver is loaded; the pointer is to a live integer.
-    unsafe { sys::cuDriverGetVersion(&mut number) }.result()?;
-    let (driver, compiler) = ((number / 1000, number % 1000 / 10), nvrtc.version());
+    let (driver, compiler) = (driver_version()?, nvrtc.version());
     let loads = match target {
         Target::Cubin(_) => compiler.0 <= driver.0,
         Target::Ptx(_) => compiler <= driver,

@@ -10,7 +10,7 @@ mod source;
 mod transfer;
 
 pub use ceilings::Ceilings;
-pub use device::{Gpu, alloc};
+pub use device::{Gpu, alloc, card_count, driver_version};
 pub use launch::{check_aligned, grid};
 pub use pinned::Pinned;
 pub use source::{Arch, KernelFile, KernelSource, Target};

@@ -34,9 +34,13 @@ pub struct KernelSource {
 }
 
 impl KernelSource {
-    /// `file`, which may include `prelude.cuh` and `ptx.cuh`.
+    /// `file`, which may include `prelude.cuh`, `collectives.cuh` and `ptx.cuh`.
     pub fn new(file: KernelFile) -> Self {
-        let headers = vec![kernel_file!("prelude.cuh"), kernel_file!("ptx.cuh")];
+        let headers = vec![
+            kernel_file!("prelude.cuh"),
+            kernel_file!("collectives.cuh"),
+            kernel_file!("ptx.cuh"),
+        ];
         Self { file, headers, defines: Vec::new() }
     }
 

@@ -44,6 +44,13 @@ impl Entry {
     }
 }
 
+/// The number of elements of a shape from outside, unless counting the bits of any part of it could
+/// overflow.
+pub fn element_count(shape: &[usize]) -> Result<usize> {
+    let bits = shape.iter().try_fold(64usize, |bits, &len| bits.checked_mul(len.max(1)));
+    bits.map(|_| shape.iter().product()).ok_or_else(|| invalid!("the shape {shape:?} is too large"))
+}
+
 /// The safetensors name of a float type.
 pub fn dtype_of(float: FloatType) -> Dtype {
     match float {

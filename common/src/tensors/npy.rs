@@ -8,7 +8,7 @@ use std::sync::Arc;
 use npyz::{DType, Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
 use rayon::prelude::*;
 
-use super::{Data, Dtype, Entry, Stored};
+use super::{Data, Dtype, Entry, Stored, element_count};
 use crate::input::file_len;
 use crate::{InFile, Result, ensure, invalid, zeroed_vec};
 
@@ -45,13 +45,10 @@ fn open_unnamed(path: &Path) -> Result<Stored> {
     let (dtype, endianness) = element_type(&header.dtype())?;
     let (offset, size) = (file.stream_position()?, dtype.bitsize() / 8);
 
-    // Zeros are left out of this product so that no part of the shape can overflow later.
-    let mut lens = header.shape().iter();
-    let most = lens.try_fold(8 * size as u64, |bits, &len| bits.checked_mul(len.max(1)));
-    ensure!(most.is_some(), "the shape {:?} is too large", header.shape());
     let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let shape = header.shape().iter().map(|&len| len as usize).collect();
     let entry = Entry { name, dtype, shape };
+    element_count(&entry.shape)?;
     let expected = offset + entry.bytes() as u64;
     ensure!(
         expected == file_bytes,

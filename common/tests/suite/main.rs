@@ -1,12 +1,18 @@
-//! The tests of `common`. Those named `gpu_*` need a GPU, and `nvrtc_*` the compiler.
+//! The tests of `common`. Those with `gpu_` in their name need a GPU, and `nvrtc_` the compiler.
+
+#[macro_use]
+#[path = "../support/mod.rs"]
+mod support;
 
 mod baseline;
 mod cache;
 mod device;
+mod formulas;
 mod npy;
 mod output;
 mod params;
 mod pipeline;
+mod primitive_kernels;
+mod program;
+mod reductions;
 mod report;
-#[path = "../support/mod.rs"]
-mod support;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use common::cli::positive;
 use common::float::FloatType;
-use common::tensors::{Entry, dtype_of};
-use common::{Result, invalid, with_float};
+use common::tensors::{Entry, dtype_of, element_count};
+use common::{Result, with_float};
 
 use crate::activations::with_outliers;
 use crate::files::{Destination, Writer};
@@ -32,10 +32,8 @@ pub struct Args {
 
 /// Runs the command.
 pub fn execute(Args { output, shape, dtype, outliers, seed }: &Args) -> Result<()> {
-    let bits = shape.iter().try_fold(8 * dtype.size(), |bits, &len| bits.checked_mul(len.max(1)));
-    bits.ok_or_else(|| invalid!("the shape {shape:?} is too large"))?;
     let entry = Entry { name: "x".into(), dtype: dtype_of(*dtype), shape: shape.clone() };
-    let (len, width) = (entry.elements(), shape.last().copied().unwrap_or(1));
+    let (len, width) = (element_count(shape)?, shape.last().copied().unwrap_or(1));
     let mut writer = Writer::create(&Destination::new(output, false), &[entry], &None)?;
     with_float!(*dtype, T => {
         let values = with_outliers::<T>(len, width, *outliers as f32, *seed)?;

@@ -1,6 +1,7 @@
 //! The quantising of a few rows on one thread.
 
-use super::vectorised;
+use common::vectorised;
+
 use crate::{Code, Quantization};
 
 /// Writes the codes and the scale of each group of `values`.

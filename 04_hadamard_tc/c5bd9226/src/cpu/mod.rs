@@ -63,9 +63,3 @@ pub fn quantize<T: Float>(
     );
     Ok(())
 }
-
-/// Runs `work`, with all that is inlined into it, on the widest vectors that this processor has.
-#[inline(always)]
-fn vectorised<R>(work: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(work)
-}

@@ -2,9 +2,10 @@
 
 use bytemuck::{Pod, Zeroable};
 use common::float::Float;
+use common::vectorised;
 use pulp::{Arch, Scalar, Simd, WithSimd};
 
-use super::{stages, vectorised};
+use super::stages;
 use crate::Rotation;
 
 /// A cache line, which is whole vectors of any width.

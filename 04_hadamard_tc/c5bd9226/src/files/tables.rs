@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use common::input::{has_extension, read_text};
+use common::input::{data_lines, has_extension, quoted, read_text};
 use common::{InFile, Result, ensure, invalid};
 
 use super::TensorFile;
@@ -89,10 +89,9 @@ fn sign_of(value: f32) -> Option<i8> {
 fn parse_text(text: &str) -> Result<(Vec<usize>, Vec<i8>)> {
     let (mut entries, mut width) = (Vec::new(), None);
     // Editors and papers turn the hyphen into a true minus or a dash.
-    let text = text.replace(['\u{2212}', '\u{2013}'], "-").replace("\r\n", "\n");
-    for (line, number) in text.split(['\n', '\r']).zip(1..) {
-        let content = line.split('#').next().unwrap_or_default();
-        let row = parse_row(content).map_err(|error| invalid!("line {number}: {error}"))?;
+    let text = text.replace(['\u{2212}', '\u{2013}'], "-");
+    for (number, line) in data_lines(&text) {
+        let row = parse_row(line).map_err(|error| invalid!("line {number}: {error}"))?;
         if !row.is_empty() {
             let first = *width.get_or_insert(row.len());
             let len = row.len();
@@ -111,8 +110,7 @@ fn parse_row(line: &str) -> Result<Vec<i8>> {
             row.extend(word.bytes().map(|mark| if mark == b'+' { 1 } else { -1 }));
         } else {
             let sign = word.parse().ok().and_then(sign_of);
-            let shown = || word.chars().take(40).collect::<String>();
-            row.push(sign.ok_or_else(|| invalid!("{:?} is not 1, -1, + or -", shown()))?);
+            row.push(sign.ok_or_else(|| invalid!("{} is not 1, -1, + or -", quoted(word)))?);
         }
     }
     Ok(row)

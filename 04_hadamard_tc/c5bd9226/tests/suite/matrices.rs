@@ -91,6 +91,7 @@ fn what_is_no_hadamard_matrix_is_refused() {
         ("++++\n+-+-\n++--", "[3, 4] is not square"),
         ("++++\r\n\r\n+-+", "line 3: 3 entries, but the first row has 4"),
         ("1 1\n1 0", "line 2: \"0\" is not 1, -1, + or -"),
+        ("#DIV/0!,1", "line 1: \"#DIV/0!\""),
         ("0.5 0.5", "line 1: \"0.5\""),
         ("++\n+-", "it must have 4 to 256"),
     ] {

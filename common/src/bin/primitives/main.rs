@@ -1,0 +1,79 @@
+//! The `primitives` program: the shared reductions, scans and formulas, on files.
+
+#[macro_use]
+mod array;
+mod bench;
+mod elementwise;
+mod exercise;
+mod generate;
+mod info;
+mod judge;
+mod reductions;
+mod reference;
+mod scalar;
+mod text;
+mod work;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use common::Result;
+use common::bench::BenchFlags;
+use common::primitives::gpu::Kernel;
+
+type DeviceFlags = common::cli::DeviceFlags<Kernel>;
+type Job = common::job::Job<Kernel>;
+type Backend<'a> = common::job::Backend<'a, Kernel>;
+
+/// Sums, dot products, scans and element-wise operators. With no command, runs a short demo.
+#[derive(Debug, Parser)]
+#[command(name = "primitives", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    device: DeviceFlags,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Show the cards, versions and measured bandwidth, or what is missing
+    Info,
+    /// Sum a file; with none, 10^8 digits on the GPU and the CPU
+    Sum(reductions::SumArgs),
+    /// The dot product of two files; with none, of each `N key1 key2` on standard input
+    Dot(reductions::DotArgs),
+    /// Write the exclusive prefix sums of a file
+    Scan(reductions::ScanArgs),
+    /// INPUT + value * FIRST * SECOND
+    Addcmul(elementwise::AddcmulArgs),
+    /// min(max(INPUT, LOW), HIGH)
+    #[command(alias = "clamp")]
+    Clip(elementwise::ClipArgs),
+    /// START + WEIGHT * (END - START)
+    Lerp(elementwise::LerpArgs),
+    /// Write a seeded random .npy file
+    Gen(generate::Args),
+    /// Check and time the kernels and the CPU path
+    Bench(BenchFlags),
+}
+
+fn execute(Cli { command, device }: &Cli) -> Result<()> {
+    device.start_threads()?;
+    match command {
+        None => bench::demo(device),
+        Some(Command::Info) => info::execute(device),
+        Some(Command::Sum(args)) => reductions::sum(args, device),
+        Some(Command::Dot(args)) => reductions::dot(args, device),
+        Some(Command::Scan(args)) => reductions::scan(args, device),
+        Some(Command::Addcmul(args)) => elementwise::addcmul(args, device),
+        Some(Command::Clip(args)) => elementwise::clip(args, device),
+        Some(Command::Lerp(args)) => elementwise::lerp(args, device),
+        Some(Command::Gen(args)) => generate::execute(args),
+        Some(Command::Bench(flags)) => bench::execute(flags, device),
+    }
+}
+
+fn main() -> ExitCode {
+    common::cli::exit_code(execute(&Cli::parse()))
+}
