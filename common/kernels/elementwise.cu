@@ -71,34 +71,28 @@ DEVICE void load_pack(const Arguments& arguments, u64 first, Compute (&values)[P
     }
 }
 
-/// A whole tile of aligned buffers. All loads are under way before the first store.
-DEVICE void map_packs(const Arguments& arguments, u64 start, Value* out) {
-    const u64 first = start + threadIdx.x * PACK;
-    Compute a[STEPS][PACK], b[STEPS][PACK], c[STEPS][PACK];
+/// The pack that starts at `first`, in aligned buffers.
+DEVICE void map_pack(const Arguments& arguments, u64 first, Value* out) {
+    Compute a[PACK], b[PACK], c[PACK];
+    load_pack<0>(arguments, first, a);
+    load_pack<1>(arguments, first, b);
+    load_pack<2>(arguments, first, c);
+    Pack<Value> pack;
 #pragma unroll
-    for (u32 step = 0; step < STEPS; step++) {
-        load_pack<0>(arguments, first + step * THREADS * PACK, a[step]);
-        load_pack<1>(arguments, first + step * THREADS * PACK, b[step]);
-        load_pack<2>(arguments, first + step * THREADS * PACK, c[step]);
-    }
-#pragma unroll
-    for (u32 step = 0; step < STEPS; step++) {
-        Pack<Value> pack;
-#pragma unroll
-        for (u32 i = 0; i < PACK; i++) {
-            assign(pack.at[i], FORMULA(a[step][i], b[step][i], c[step][i], arguments.factor));
-        }
-        *(Pack<Value>*)(out + first + step * THREADS * PACK) = pack;
-    }
+    for (u32 i = 0; i < PACK; i++) assign(pack.at[i], FORMULA(a[i], b[i], c[i], arguments.factor));
+    *(Pack<Value>*)(out + first) = pack;
 }
 
-/// Each block takes one tile of the output.
+/// Each block takes one tile of the output, and each thread one pack: more measured no faster.
 extern "C" __global__ void __launch_bounds__(THREADS, 1024 / THREADS)
     map(const Arguments arguments, u64 count, Value* out) {
+    static_assert(STEPS == 1, "");
     const u64 start = (u64)blockIdx.x * TILE, end = min(start + TILE, count);
     const bool are_aligned = is_aligned(out) && is_aligned(arguments.arrays[0]) &&
                              is_aligned(arguments.arrays[1]) && is_aligned(arguments.arrays[2]);
-    if (are_aligned && end - start == TILE) return map_packs(arguments, start, out);
+    if (are_aligned && end - start == TILE) {
+        return map_pack(arguments, start + threadIdx.x * PACK, out);
+    }
     for (u64 i = start + threadIdx.x; i < end; i += THREADS) {
         assign(out[i], FORMULA(operand<0>(arguments, i), operand<1>(arguments, i),
                                operand<2>(arguments, i), arguments.factor));

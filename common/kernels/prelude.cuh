@@ -21,29 +21,30 @@ constexpr float MIN_NORMAL = 1.17549435e-38f;
 /// This thread's place in a one-dimensional grid, which may exceed 2^32.
 DEVICE u64 global_thread() { return (u64)blockIdx.x * blockDim.x + threadIdx.x; }
 
-/// Moves a value of 4 or 8 bytes between lanes a word at a time: not every platform has wider
-/// moves.
-template <typename T, typename Move>
-DEVICE T by_words(T value, Move move) {
-    u32 words[sizeof(T) / 4];
-    memcpy(words, &value, sizeof(T));
-#pragma unroll
-    for (u32& word : words) word = move(word);
-    memcpy(&value, words, sizeof(T));
-    return value;
-}
-
 /// `value` as held by lane `lane % WARP_SIZE`. The whole warp must call.
 template <typename T>
 DEVICE T shuffle(T value, u32 lane) {
-    return by_words(value, [=](u32 word) { return __shfl_sync(~0u, word, lane, WARP_SIZE); });
+    return __shfl_sync(~0u, value, lane, WARP_SIZE);
 }
 
 /// `value` as held by the lane whose number differs by `mask`. The whole warp must call.
 template <typename T>
 DEVICE T shuffle_xor(T value, u32 mask) {
-    return by_words(value, [=](u32 word) { return __shfl_xor_sync(~0u, word, mask, WARP_SIZE); });
+    return __shfl_xor_sync(~0u, value, mask, WARP_SIZE);
 }
+
+// Not every platform can shuffle 64 bits, so those move a word at a time.
+#define DEFINE_WIDE(name)                                                          \
+    DEVICE u64 name(u64 value, u32 lane) {                                         \
+        return (u64)name((u32)(value >> 32), lane) << 32 | name((u32)value, lane); \
+    }                                                                              \
+    DEVICE i64 name(i64 value, u32 lane) { return name((u64)value, lane); }        \
+    DEVICE double name(double value, u32 lane) {                                   \
+        return __longlong_as_double(name(__double_as_longlong(value), lane));      \
+    }
+DEFINE_WIDE(shuffle)
+DEFINE_WIDE(shuffle_xor)
+#undef DEFINE_WIDE
 
 /// Addition, as an operation to reduce or scan with. Integers wrap.
 struct Sum {
@@ -69,6 +70,7 @@ struct Max {
     __device__ T operator()(T a, T b) const {
         return b > a || b != b ? b : a;
     }
+    __device__ u32 operator()(u32 a, u32 b) const { return max(a, b); }
 };
 
 /// Combines each aligned run of `LANES` lanes, in all of them and in a fixed order. The whole warp

@@ -6,6 +6,9 @@
 // passes on.
 #include "scan.cuh"
 
+/// How far ahead of its own tile a block prefetches.
+constexpr u32 LEAD_BYTES = 4 << 20;
+
 /// A sum that other blocks wait for. Each half carries its own flag, so no fence is needed.
 struct Mailbox {
     volatile u64 halves[sizeof(Total) / 4];
@@ -31,19 +34,16 @@ struct Mailbox {
     }
 };
 
-/// The sum of the tiles before `tile`, whose own sum is `own`. A tile's mailbox gets its own sum,
-/// but that of the last in a group gets the sum of everything up to its end.
-DEVICE Total look_back(Mailbox* mailboxes, u32 tile, Total own) {
+/// A tile's mailbox gets its own sum, but that of the last in a group gets all up to its end.
+DEVICE bool ends_group(u32 tile) { return tile % THREADS == THREADS - 1; }
+
+/// The sum of the tiles before `tile`.
+DEVICE Total look_back(const Mailbox* mailboxes, u32 tile) {
     __shared__ Total scratch[THREADS / WARP_SIZE];
-    const u32 position = tile % THREADS;
-    const bool ends_group = position == THREADS - 1;
-    if (threadIdx.x == 0 && !ends_group) mailboxes[tile].post(own);
-    // Thread `position` reaches back to the end of the group before.
-    const bool waits = threadIdx.x <= position && threadIdx.x < tile;
+    // The last thread that waits reaches the end of the group before.
+    const bool waits = threadIdx.x <= tile % THREADS && threadIdx.x < tile;
     const Total earlier = waits ? mailboxes[tile - 1 - threadIdx.x].await() : 0;
-    const Total before = block_reduce<THREADS>(earlier, Sum(), scratch);
-    if (threadIdx.x == 0 && ends_group) mailboxes[tile].post(Sum()(before, own));
-    return before;
+    return block_reduce<THREADS>(earlier, Sum(), scratch);
 }
 
 /// Each block scans one tile. `state` starts as zeros: a counter, and a mailbox for each tile.
@@ -53,10 +53,19 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     __shared__ u32 tile;
     if (threadIdx.x == 0) tile = atomicAdd((u32*)state, 1);
     __syncthreads();
-    const u64 start = (u64)tile * TILE;
+    const u64 start = (u64)tile * TILE, ahead = start + LEAD_BYTES / sizeof(Value);
+    // This keeps DRAM busy while blocks wait for each other.
+    if (threadIdx.x == 0 && ahead + TILE <= count && (u64)values % 16 == 0) {
+        prefetch_to_l2(values + ahead, TILE * sizeof(Value));
+    }
     Share share = load_share(values + start, count - start);
     const Scanned<Total> warps = warp_offsets(share);
-    const Total before = look_back((Mailbox*)(state + 2), tile, warps.total);
+
+    Mailbox* const mailboxes = (Mailbox*)(state + 2);
+    if (threadIdx.x == 0 && !ends_group(tile)) mailboxes[tile].post(warps.total);
+    // This needs nothing from other tiles, so it fills the wait.
     scan_stretch(share);
+    const Total before = look_back(mailboxes, tile);
+    if (threadIdx.x == 0 && ends_group(tile)) mailboxes[tile].post(Sum()(before, warps.total));
     store_share(share, Sum()(before, warps.before), out + start, count - start);
 }

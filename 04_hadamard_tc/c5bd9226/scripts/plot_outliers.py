@@ -7,6 +7,7 @@ import argparse
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 VARIANTS = {"As it is": ["--block", "1"], "Rotated": ["--sign-seed", "0"]}
 VALUE_COLOUR, CODE_COLOUR = "#9aa3ab", "#2a7f3f"
 
-Rows = NDArray[np.float32]
+Rows: TypeAlias = NDArray[np.float32]
 
 
 def values_and_decoded(program: Path, activations: Path, flags: list[str]) -> tuple[Rows, Rows]:

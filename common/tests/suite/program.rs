@@ -138,6 +138,8 @@ fn text_is_summed_however_it_was_saved() {
 fn bad_text_names_its_line() {
     for (arguments, text, cause) in [
         ("sum -", "1\n2\nx3", "line 3: \"x3\" is not a number"),
+        ("sum -", "only words", "line 1: \"only\""),
+        ("sum -", "1\u{a0}234", "is not a number"),
         ("sum -", "#N/A\n1", "line 1: \"#N/A\""),
         ("sum -", "n/a\n1", "line 1: \"n/a\""),
         ("sum -", "(5)\n1", "line 1: \"(5)\""),

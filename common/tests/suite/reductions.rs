@@ -14,7 +14,7 @@ const REDUCTIONS: [Reduction; 3] = [Reduction::Sum, Reduction::Min, Reduction::M
 
 /// 0, 1, and around every size that a tile or a group of tiles has.
 pub fn boundary_lens() -> impl Iterator<Item = usize> {
-    [1usize, 32, 256, 512, 1024, 2048, 4096, 8192, 3 * 8192]
+    [1usize, 32, 256, 512, 1024, 2048, 4096, 8192, 16384, 3 * 16384]
         .into_iter()
         .flat_map(|len| len - 1..=len + 1)
 }
@@ -135,14 +135,14 @@ fn every_type_at_every_boundary(backend: Backend) {
 
 /// Where a scan's groups of tiles end, and where a reduction's blocks start to take a second tile.
 fn many_tiles(backend: Backend) {
-    check_exact::<u32, u32>(backend, &[(1 << 21) - 1, 1 << 21, (1 << 22) + 1]);
-    check_exact::<i32, i64>(backend, &[(1 << 20) + 1, (1 << 24) + 5]);
+    check_exact::<u32, u32>(backend, &[(1 << 23) - 1, 1 << 23, (1 << 24) + 1]);
+    check_exact::<i32, i64>(backend, &[(1 << 22) + 1, (1 << 25) + 5]);
 }
 
 fn nan_propagates(backend: Backend) {
     let mut device = Device::new(backend);
-    for place in [0, 4097, 9999] {
-        let mut values = whole_numbers::<f32>(10_000, 0);
+    for place in [0, 4097, 19_999] {
+        let mut values = whole_numbers::<f32>(20_000, 0);
         values[place] = f32::NAN;
         let (totals, scan) = device.run::<f32, f32>(&values, &values, 0);
         assert!(totals.iter().all(|total| total.is_nan()), "{totals:?}");

@@ -150,6 +150,9 @@ fn compute<T: Number, A: Accumulator + From<T::Compute>>(
     let values = arrays.iter().map(|array| array.values::<T>(Scalar::fit));
     let values = values.collect::<Result<Vec<_>>>()?;
     let inputs: Vec<&[T]> = values.iter().map(Vec::as_slice).collect();
+    if inputs[0].is_empty() {
+        warn(format_args!("{} holds no values", arrays[0].path.display()));
+    }
     let is_sum = !matches!(task, Task::Reduce(Reduction::Min | Reduction::Max));
     let may_wrap = !A::IS_FLOAT && !flags.wrapping && inputs.len() * size_of::<T>() >= 8;
     if is_sum && may_wrap && plain_sum::<T, A>(&inputs).has_wrapped() {

@@ -27,12 +27,13 @@ pub enum Numbers {
 }
 
 impl Numbers {
-    /// A first line without any number is taken as a header.
+    /// A first line without any number is taken as a header, unless it is the only one.
     pub fn parse(text: &str, commas: Option<Commas>) -> Result<Self> {
         let commas = commas.map_or_else(|| evident_commas(text), Ok)?;
         let mut numbers = Self::Integers(Vec::new());
+        let has_body = data_lines(text).nth(1).is_some();
         for (index, (number, line)) in data_lines(text).enumerate() {
-            if index == 0 && is_header(line, commas) {
+            if index == 0 && has_body && is_header(line, commas) {
                 note(format_args!("line {number} is taken as a header: {}", quoted(line)));
                 continue;
             }
@@ -56,11 +57,15 @@ impl Numbers {
     }
 }
 
+/// No-break spaces do not separate: some locales put them between thousands.
 fn words(line: &str, commas: Commas) -> impl Iterator<Item = &str> {
     let separates = move |c: char| {
-        c.is_whitespace() || ";\"[]".contains(c) || c == ',' && commas == Commas::Separate
+        c.is_ascii_whitespace()
+            || "\u{3000};\"[]".contains(c)
+            || c == ',' && commas == Commas::Separate
     };
-    line.split(separates).map(|word| word.trim_matches(',')).filter(|word| !word.is_empty())
+    let words = line.split(separates).map(|word| word.trim_matches(',').trim());
+    words.filter(|word| !word.is_empty())
 }
 
 /// Words only: a damaged number must be an error, and not a reason to drop its line.

@@ -9,7 +9,7 @@ use crate::gpu::{Gpu, KernelSource, grid};
 use crate::primitives::KeyedDot;
 use crate::{Result, ensure, kernel_file};
 
-const STEPS: usize = 64;
+const STEPS: usize = 32;
 
 /// Answers a [`KeyedDot`]. It reads no memory, so there is one kernel.
 #[derive(Debug)]

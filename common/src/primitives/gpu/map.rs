@@ -34,10 +34,7 @@ pub struct Mapper<T: Number> {
 
 impl<T: Number> Mapper<T> {
     fn tiling(kernel: Kernel) -> Tiling {
-        match kernel {
-            Kernel::Vector => Tiling { pack: 16 / size_of::<T>(), steps: 2 },
-            _ => Tiling { pack: 1, steps: 1 },
-        }
+        Tiling { pack: if kernel == Kernel::Vector { 16 / size_of::<T>() } else { 1 }, steps: 1 }
     }
 
     /// Its code, which has the broadcasting built in.

@@ -30,7 +30,7 @@ use super::Number;
 use crate::gpu::{KernelFile, KernelSource};
 use crate::kernel_file;
 
-const THREADS: usize = 256;
+const THREADS: usize = 512;
 
 /// A rung of the kernel ladder. Scans and formulas have two: `shuffle` is `portable` for them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
