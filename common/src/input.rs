@@ -50,10 +50,15 @@ pub fn text_from(reader: impl Read, max_bytes: u64) -> Result<String> {
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
-/// The lines of a table that hold more than a `#` comment, less that, with their numbers from 1.
+/// The lines of a text, whichever system ended them, with their numbers from 1.
+pub fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..).zip(text.lines().flat_map(|line| line.split('\r')))
+}
+
+/// Those of a table that hold more than a `#` comment, less that.
 pub fn data_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let lines = text.lines().flat_map(|line| line.split('\r'));
-    (1..).zip(lines.map(without_comment)).filter(|(_, line)| !line.is_empty())
+    let lines = numbered_lines(text).map(|(number, line)| (number, without_comment(line)));
+    lines.filter(|(_, line)| !line.is_empty())
 }
 
 /// A spreadsheet's error value is no comment: dropping it would shift or lose data unnoticed.

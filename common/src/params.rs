@@ -30,7 +30,7 @@ impl Params {
         let text = input::read_text(path, MAX_BYTES)?;
         let mut params =
             Self { path: path.to_owned(), settings: BTreeMap::new(), warnings: vec![] };
-        for (line, content) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
+        for (line, content) in input::numbered_lines(&text) {
             let added = params.add_line(line, content, known);
             added.map_err(|cause| invalid!("line {line}: {cause}")).in_file(path)?;
         }

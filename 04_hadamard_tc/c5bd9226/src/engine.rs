@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use common::float::Float;
+use common::bench::Traffic;
+use common::float::{Float, FloatType};
 use common::gpu::{Gpu, Transfer, alloc};
 use common::timing::{Timing, elapsed_ms, time_cpu, time_gpu, time_once};
 use common::{Error, Result, zeroed_vec};
@@ -16,6 +17,16 @@ use crate::{Quantization, Quantized, Rotation, cpu};
 /// Where and how to compute. On either device, a transform is verified against its definition, and
 /// a fused quantisation against transforming there and quantising on the CPU.
 pub type Backend<'a> = common::job::Backend<'a, Kernel>;
+
+/// The bytes that one launch moves for `len` values.
+pub fn traffic(len: usize, dtype: FloatType, quantization: Option<Quantization>) -> Traffic {
+    let read = len * dtype.size();
+    let lens = quantization.map(|quantization| quantization.output_lens(len));
+    Traffic {
+        read,
+        written: lens.map_or(read, |(codes, scales)| codes + scales * size_of::<f32>()),
+    }
+}
 
 /// What an engine has seen so far.
 #[derive(Clone, Debug, Default)]

@@ -6,7 +6,7 @@ pub mod npy;
 pub mod safetensors;
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use ::safetensors::Dtype;
@@ -78,11 +78,6 @@ enum Data {
 }
 
 impl Stored {
-    /// The file.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
     /// A range of the data, taken as `T` whatever the stored type.
     pub fn read<T: Pod>(&self, range: Range<usize>) -> Result<Vec<T>> {
         let in_bounds = range.end <= self.entry.bytes() / size_of::<T>();

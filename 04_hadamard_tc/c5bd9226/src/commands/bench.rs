@@ -1,6 +1,6 @@
 //! `bench`: checks, then times, each kernel and the CPU path on about 2^28 normal values.
 
-use common::bench::{Bench, BenchFlags, Traffic};
+use common::bench::{Bench, BenchFlags};
 use common::cli::value_name;
 use common::float::FloatType::{Bf16, Fp16, Fp32};
 use common::float::{Float, FloatType};
@@ -9,7 +9,7 @@ use common::{Result, random, report, with_float};
 
 use super::DeviceFlags;
 use crate::Code::{Fp8, Int4};
-use crate::engine::{Backend, Engine};
+use crate::engine::{Backend, Engine, traffic};
 use crate::gpu::{Card, Fusion, Plan, Task};
 use crate::{Code, Quantization, Settings};
 
@@ -80,10 +80,7 @@ fn measure<T: Float>(
     let rows = &values[..values.len() / width * width];
     let rotation = &Settings::default().rotation(width)?;
     let quantization = code.map(|code| Quantization::new(code, width));
-    let read = size_of_val(rows);
-    let lens = quantization.map(|quantization| quantization.output_lens(rows.len()));
-    let traffic =
-        Traffic { read, written: lens.map_or(read, |(codes, scales)| codes + 4 * scales) };
+    let traffic = traffic(rows.len(), dtype, quantization);
     let mut record = |kernel: &str, timing| bench.record(&case.name(), kernel, traffic, timing);
 
     let mut backends = vec![Backend { verify: true, ..Backend::default() }];

@@ -34,7 +34,7 @@ pub struct Args {
 pub fn execute(Args { output, shape, dtype, outliers, seed }: &Args) -> Result<()> {
     let entry = Entry { name: "x".into(), dtype: dtype_of(*dtype), shape: shape.clone() };
     let (len, width) = (element_count(shape)?, shape.last().copied().unwrap_or(1));
-    let mut writer = Writer::create(&Destination::new(output, false), &[entry], &None)?;
+    let mut writer = Writer::create(&Destination::new(output, false).headers(&[entry], &None)?)?;
     with_float!(*dtype, T => {
         let values = with_outliers::<T>(len, width, *outliers as f32, *seed)?;
         writer.write(bytemuck::cast_slice(&values))?;

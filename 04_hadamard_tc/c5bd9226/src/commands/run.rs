@@ -1,7 +1,7 @@
 //! `run`: transforming a file.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use common::cli::{JobFlags, value_name};
@@ -62,9 +62,7 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
 
     let kept_input = (!args.in_place).then_some(args.input.as_path());
     let inputs: Vec<_> = args.transform.paths().chain(kept_input).collect();
-    let outputs = plan.output_paths();
-    let outputs: Vec<&Path> = outputs.iter().map(PathBuf::as_path).collect();
-    let mut job = Job::begin(start, &inputs, &outputs, &args.job, device)?;
+    let mut job = Job::begin(start, &inputs, &plan.output_paths(), &args.job, device)?;
 
     let timed = args.job.log.is_some() || args.job.verify;
     let progress = report::progress(plan.output_bytes());

@@ -69,7 +69,7 @@ impl Plan<'_> {
         timed: bool,
         mut on_written: impl FnMut(usize),
     ) -> Result<Outcome> {
-        let mut writer = Writer::create(&self.destination, &self.entries, &self.annotations)?;
+        let mut writer = Writer::create(&self.headers)?;
         // Workers that compete for the device would inflate its times.
         let (workers, piece_len) = if timed { (1, TIMED_PIECE_LEN) } else { (WORKERS, PIECE_LEN) };
         let mut engines = (0..workers).map(|_| Engine::new(backend)).collect::<Result<Vec<_>>>()?;

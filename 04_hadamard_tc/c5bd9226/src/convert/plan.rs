@@ -1,15 +1,16 @@
 //! Checking a request against a file's header.
 
 use std::cmp::Reverse;
-use std::path::PathBuf;
+use std::path::Path;
 
+use common::bench::Traffic;
 use common::float::FloatType;
-use common::tensors::safetensors::Annotations;
 use common::tensors::{Dtype, Entry, Stored, dtype_of};
 use common::{Result, ensure, invalid};
 
 use super::Request;
-use crate::files::{Destination, Record, TensorFile};
+use crate::engine::traffic;
+use crate::files::{Destination, Header, Record, TensorFile};
 use crate::{Code, Quantization, Rotation};
 
 /// What happens to one transformed tensor.
@@ -65,10 +66,9 @@ impl Step {
 
     /// The bytes that a fused kernel reads and writes.
     pub fn traffic(&self) -> usize {
-        let values = self.rows * self.rotation.width();
-        let written = self.quantization.map(|quantization| quantization.output_lens(values));
-        let read = values * self.dtype.size();
-        read + written.map_or(read, |(codes, scales)| codes + 4 * scales)
+        let Traffic { read, written } =
+            traffic(self.rows * self.rotation.width(), self.dtype, self.quantization);
+        read + written
     }
 }
 
@@ -86,9 +86,8 @@ fn is_float(entry: &Entry) -> bool {
 pub struct Plan<'a> {
     /// The tensors of the output. One without a step is copied.
     pub(super) tensors: Vec<(&'a Stored, Option<Step>)>,
-    pub(super) destination: Destination,
-    pub(super) entries: Vec<Entry>,
-    pub(super) annotations: Annotations,
+    pub(super) headers: Vec<Header>,
+    output_bytes: usize,
     warnings: Vec<String>,
 }
 
@@ -142,9 +141,13 @@ impl<'a> Plan<'a> {
         let entries: Vec<_> = tensors.iter().flat_map(entries_of).collect();
         // transformers refuses a file that has metadata but does not name a framework.
         annotations.entry("format".into()).or_insert_with(|| "pt".into());
-        let annotations = Some(annotations);
-        destination.headers(&entries, &annotations)?;
-        Ok(Self { tensors, destination, entries, annotations, warnings })
+        let headers = destination.headers(&entries, &Some(annotations))?;
+        Ok(Self {
+            tensors,
+            headers,
+            output_bytes: entries.iter().map(Entry::bytes).sum(),
+            warnings,
+        })
     }
 
     /// The steps of the transformed tensors.
@@ -163,12 +166,12 @@ impl<'a> Plan<'a> {
     }
 
     /// The files that will be written.
-    pub fn output_paths(&self) -> Vec<PathBuf> {
-        self.destination.paths(self.entries.len())
+    pub fn output_paths(&self) -> Vec<&Path> {
+        self.headers.iter().map(|header| header.path.as_path()).collect()
     }
 
     /// The bytes of tensor data in them.
     pub fn output_bytes(&self) -> usize {
-        self.entries.iter().map(Entry::bytes).sum()
+        self.output_bytes
     }
 }

@@ -12,7 +12,7 @@ use common::tensors::{Stored, npy};
 use common::{InFile, Result, invalid};
 pub use record::Record;
 pub use tables::TableFile;
-pub use writer::{Destination, Writer};
+pub use writer::{Destination, Header, Writer};
 
 /// The tensors of a `.npy` file or, with any other name, a safetensors file.
 #[derive(Debug)]

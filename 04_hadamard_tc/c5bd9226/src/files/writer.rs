@@ -29,34 +29,46 @@ impl Destination {
         self.is_npy
     }
 
-    /// The files for that many `entries`. A `.npy` file's scales go beside it, to `NAME_scale.npy`.
-    pub fn paths(&self, entries: usize) -> Vec<PathBuf> {
-        let mut name = self.path.file_stem().unwrap_or_default().to_owned();
-        name.push("_scale.npy");
-        let scales = (self.is_npy && entries > 1).then(|| self.path.with_file_name(name));
-        [self.path.clone()].into_iter().chain(scales).collect()
+    /// The files that hold `entries`, unless the format cannot. A `.npy` file's scales go beside it,
+    /// to `NAME_scale.npy`.
+    pub fn headers(&self, entries: &[Entry], annotations: &Annotations) -> Result<Vec<Header>> {
+        let headers = if self.is_npy {
+            self.npy_headers(entries)
+        } else {
+            self.one_header(entries, annotations)
+        };
+        headers.in_file(&self.path)
     }
 
-    /// The header of each file, which fails if the format cannot hold `entries`.
-    pub fn headers(&self, entries: &[Entry], annotations: &Annotations) -> Result<Vec<Vec<u8>>> {
-        let headers = || {
-            if self.is_npy {
-                // NumPy has no FP8, so those codes are plain bytes.
-                let dtype = |dtype| if dtype == Dtype::F8_E4M3 { Dtype::U8 } else { dtype };
-                let header = |entry: &Entry| {
-                    npy::header(&Entry { dtype: dtype(entry.dtype), ..entry.clone() })
-                };
-                return entries.iter().map(header).collect();
-            }
-            let mut names = HashSet::new();
-            for Entry { name, .. } in entries {
-                ensure!(names.insert(name), "the output would hold {name:?} twice");
-                ensure!(name != "__metadata__", "a tensor cannot be called {name:?}");
-            }
-            Ok(vec![safetensors::header(entries, annotations)?])
-        };
-        headers().in_file(&self.path)
+    fn npy_headers(&self, entries: &[Entry]) -> Result<Vec<Header>> {
+        let mut scales = self.path.file_stem().unwrap_or_default().to_owned();
+        scales.push("_scale.npy");
+        let paths = [self.path.clone(), self.path.with_file_name(scales)];
+        let headers = paths.into_iter().zip(entries).map(|(path, entry)| {
+            // NumPy has no FP8, so those codes are plain bytes.
+            let dtype = if entry.dtype == Dtype::F8_E4M3 { Dtype::U8 } else { entry.dtype };
+            Ok(Header { path, bytes: npy::header(&Entry { dtype, ..entry.clone() })? })
+        });
+        headers.collect()
     }
+
+    fn one_header(&self, entries: &[Entry], annotations: &Annotations) -> Result<Vec<Header>> {
+        let mut names = HashSet::new();
+        for Entry { name, .. } in entries {
+            ensure!(names.insert(name), "the output would hold {name:?} twice");
+            ensure!(name != "__metadata__", "a tensor cannot be called {name:?}");
+        }
+        let bytes = safetensors::header(entries, annotations)?;
+        Ok(vec![Header { path: self.path.clone(), bytes }])
+    }
+}
+
+/// The start of an output file.
+#[derive(Debug)]
+pub struct Header {
+    /// The file.
+    pub path: PathBuf,
+    bytes: Vec<u8>,
 }
 
 /// Takes the data of the announced tensors in order. Nothing appears before the commit.
@@ -66,18 +78,12 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Starts the files for `entries`.
-    pub fn create(
-        destination: &Destination,
-        entries: &[Entry],
-        annotations: &Annotations,
-    ) -> Result<Self> {
-        let headers = destination.headers(entries, annotations)?;
-        let files =
-            destination.paths(entries.len()).into_iter().zip(headers).map(|(path, header)| {
-                let mut file = OutputFile::create(&path)?;
-                file.write(&header).map(|()| file)
-            });
+    /// Starts the files of [`Destination::headers`].
+    pub fn create(headers: &[Header]) -> Result<Self> {
+        let files = headers.iter().map(|Header { path, bytes }| {
+            let mut file = OutputFile::create(path)?;
+            file.write(bytes).map(|()| file)
+        });
         Ok(Self { files: files.collect::<Result<_>>()? })
     }
 

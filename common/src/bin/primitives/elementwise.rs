@@ -146,13 +146,11 @@ pub fn lerp(args: &LerpArgs, device: &DeviceFlags) -> Result<()> {
         [Input::file(&args.start)?, Input::file(&args.end)?, Input::open(Some(&args.weight))?];
     let arrays: Vec<_> = inputs.iter().filter_map(Input::array).collect();
     for (index, array) in arrays.iter().enumerate() {
+        let is_lone_weight = index == 2 && array.shape.is_empty();
         let (own, first, path) = (array.dtype, arrays[0].dtype, array.path.display());
+        ensure!(own.is_float() || is_lone_weight, "{path}: lerp needs floats, not {own:?}");
         ensure!(
-            own.is_float() || index == 2 && array.shape.is_empty(),
-            "{path}: lerp needs floats, not {own:?}"
-        );
-        ensure!(
-            own == first || index == 2 && array.shape.is_empty(),
+            own == first || is_lone_weight,
             "{path}: the type is {own:?}, but that of the start is {first:?}"
         );
     }
@@ -182,7 +180,7 @@ fn execute(
 }
 
 fn checked_map<T: Number>(formula: Formula<Scalar>, inputs: &[Input; 3]) -> Result<Map<T>> {
-    let operand = |index: usize| {
+    let operand = |index: usize| -> Result<_> {
         Ok(match &inputs[index] {
             Input::Array(array) => Operand::Array(&array.shape[..]),
             Input::Number(bound) if formula == Formula::Clip => {
@@ -194,8 +192,6 @@ fn checked_map<T: Number>(formula: Formula<Scalar>, inputs: &[Input; 3]) -> Resu
             }
         })
     };
-    let operands: [Result<_>; 3] = [0, 1, 2].map(operand);
-    let [a, b, c] = operands;
     let formula = match formula {
         Formula::Addcmul { factor: Scalar::Float(factor) } if !T::Compute::IS_FLOAT => {
             Formula::Addcmul { factor: Scalar::Float(factor.trunc()).fit()? }
@@ -204,5 +200,5 @@ fn checked_map<T: Number>(formula: Formula<Scalar>, inputs: &[Input; 3]) -> Resu
         Formula::Clip => Formula::Clip,
         Formula::Lerp => Formula::Lerp,
     };
-    Map::new(formula, [a?, b?, c?])
+    Map::new(formula, [operand(0)?, operand(1)?, operand(2)?])
 }
