@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::{TempDir, TempPath};
@@ -49,6 +49,19 @@ impl OutputFile {
     /// Appends bytes, unbuffered.
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.file.write_all(bytes).in_file(&self.path)
+    }
+
+    /// Whether [`seek`](Self::seek) works, which it does not on a pipe or a device.
+    pub fn can_seek(&self) -> bool {
+        self.rename.is_some()
+    }
+
+    /// Makes the next write start at byte `offset`.
+    pub fn seek(&mut self, offset: u64) -> Result<()> {
+        if !self.can_seek() {
+            return Err(invalid!("can only be written in order")).in_file(&self.path);
+        }
+        self.file.seek(SeekFrom::Start(offset)).map(drop).in_file(&self.path)
     }
 
     /// Appends the last bytes and commits.

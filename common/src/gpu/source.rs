@@ -30,7 +30,7 @@ macro_rules! kernel_file {
 pub struct KernelSource {
     pub(super) file: KernelFile,
     pub(super) headers: Vec<KernelFile>,
-    defines: Vec<String>,
+    flags: Vec<String>,
 }
 
 impl KernelSource {
@@ -41,7 +41,7 @@ impl KernelSource {
             kernel_file!("collectives.cuh"),
             kernel_file!("ptx.cuh"),
         ];
-        Self { file, headers, defines: Vec::new() }
+        Self { file, headers, flags: Vec::new() }
     }
 
     /// Makes one more header available.
@@ -52,20 +52,26 @@ impl KernelSource {
 
     /// Defines a macro.
     pub fn define(mut self, name: &str, value: impl Display) -> Self {
-        self.defines.push(format!("-D{name}={value}"));
+        self.flags.push(format!("-D{name}={value}"));
+        self
+    }
+
+    /// Fuses a multiplication and an addition only where the code says `fma`, as Rust does.
+    pub fn without_contraction(mut self) -> Self {
+        self.flags.push("-fmad=false".into());
         self
     }
 
     /// NVRTC's options for this variant.
     pub(super) fn options(&self, target: Target) -> Vec<String> {
         let fixed = [format!("-arch={target}"), "-std=c++17".into(), "--ptxas-options=-v".into()];
-        fixed.into_iter().chain(self.defines.iter().cloned()).collect()
+        fixed.into_iter().chain(self.flags.iter().cloned()).collect()
     }
 }
 
 impl Display for KernelSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.file.name, self.defines.join(" "))
+        write!(f, "{} {}", self.file.name, self.flags.join(" "))
     }
 }
 
