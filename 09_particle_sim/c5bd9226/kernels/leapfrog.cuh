@@ -1,0 +1,77 @@
+// Motion through any fields, in lab coordinates.
+#pragma once
+#include "crossing.cuh"
+#include "pusher.cuh"
+
+/// One thread's particle.
+struct Leapfrog {
+    const Scene& scene;
+    const Crossings& found;
+    const u32 particle;
+    State state;
+    MagneticReader magnetic;
+    ElectricReader electric;
+
+    __device__ Leapfrog(const Scene& scene, const Crossings& found, u32 particle, State state)
+        : scene(scene), found(found), particle(particle), state(state) {}
+
+    /// Pushes u, which is half a step behind the position, to `ahead` steps before it.
+    __device__ __forceinline__ Pushed push_to(Real ahead, Real slow, bool& in_grid) {
+        const Sweep sweep = {state.u * (scene.dt * slow), ahead};
+        const Vec3 b = magnetic.at(scene.magnetic, scene.grids, scene.elements, state.base,
+                                   state.offset, sweep, in_grid);
+        const Vec3 e = electric.at(scene.electric, scene.grids + MagneticReader::GRIDS,
+                                   scene.elements + MagneticReader::ELEMENTS, state.base,
+                                   state.offset, sweep, in_grid);
+        const Real kick = state.kick * (ahead + Real(0.5));
+        return push<ElectricReader::EXISTS>(state.u, slow, e * kick, b * kick);
+    }
+
+    /// Takes `steps` steps, of which the first has the number `first`.
+    __device__ __forceinline__ void advance(u64 first, u32 steps) {
+        constexpr bool WATCHES = SURFACES > 0 || STOPS_OUTSIDE;
+        if (WATCHES && state.flags & STOPPED) return;
+        Real slow = slowdown(state.u);
+        // The path that is left before a surface can be reached, which saves looking at them.
+        Real free_path = clearance(scene, state.base + state.offset);
+        bool always_in_grid = true;
+#pragma unroll UNROLL
+        for (u32 step = 0; step < steps; ++step) {
+            bool in_grid = ALL_GRIDS == 0;
+            const Pushed pushed = push_to(0.5, slow, in_grid);
+            always_in_grid &= in_grid;
+            state.u = pushed.u;
+            state.sharpest = fmax(state.sharpest, pushed.sharpness);
+            slow = slowdown(state.u);
+            const Real pace = scene.dt * slow;
+            const Vec3 next = mul_add(state.u, pace, state.offset);
+
+            const bool exits = STOPS_OUTSIDE && leaves_grids(next);
+            free_path = fma(taxicab_length(state.u), -fabs(pace), free_path);
+            if (exits || (SURFACES > 0 && free_path <= 0)) {
+                if (examine(scene, found, particle, first + step, pace, exits, state)) break;
+                free_path = clearance(scene, state.base + next);
+            }
+            state.offset = next;
+        }
+        if (!always_in_grid) state.flags |= WAS_OUTSIDE_GRID;
+    }
+
+    /// Whether the move to `next` takes a particle that has been in a grid out of all.
+    __device__ __forceinline__ bool leaves_grids(Vec3 next) {
+        const bool is_inside = in_any_grid(scene, state.base, next);
+        if (is_inside) state.flags |= WAS_IN_GRID;
+        return !is_inside && state.flags & WAS_IN_GRID;
+    }
+
+    __device__ void fold() { state.offset = absorb(state.base, state.offset); }
+
+    __device__ Vec3 lab_offset() const { return state.offset; }
+
+    /// The velocity at the time of the position.
+    __device__ __forceinline__ Vec3 velocity() {
+        bool in_grid = false;
+        const Vec3 u = push_to(0, slowdown(state.u), in_grid).u;
+        return u * slowdown(u);
+    }
+};

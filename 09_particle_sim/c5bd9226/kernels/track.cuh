@@ -1,0 +1,50 @@
+// The time loop, which all tracking kernels share.
+#pragma once
+#include "state.cuh"
+
+constexpr u32 NO_PARTICLE = ~0u;
+
+/// What a launch does. The fields are explained in span.rs.
+struct Span {
+    u64 first_step;
+    u32 steps, interval, until_record, column, columns;
+};
+
+/// Three values as the trajectory holds them.
+struct Record {
+    Stored x, y, z;
+};
+
+/// a + b, rounded once.
+DEVICE Record stored_sum(Vec3 a, Vec3 b) {
+    typedef decltype(Real() + Stored()) Wide;
+    return {Stored((Wide)a.x + b.x), Stored((Wide)a.y + b.y), Stored((Wide)a.z + b.z)};
+}
+
+/// Writes each record straight to its place in the particle's row.
+struct DirectWriter {
+    Record* next;
+
+    __device__ void write(Record record) { *next++ = record; }
+};
+
+/// Moves a particle through `span`, and passes its records to the writers.
+template <typename Motion, typename Writer>
+DEVICE void follow(Motion& motion, const Span& span, Writer& positions, Writer& velocities) {
+    u32 until_record = span.until_record;
+    for (u32 done = 0;;) {
+        if (until_record == 0) {
+            positions.write(stored_sum(motion.state.base, motion.lab_offset()));
+            if (VELOCITIES) velocities.write(stored_sum(motion.velocity(), {0, 0, 0}));
+            until_record = span.interval;
+        }
+        if (done == span.steps) return;
+        // Folds go by the step's number alone, so that records and launches change no result.
+        const u32 until_fold = FOLD_STEPS - (u32)(span.first_step + done) % FOLD_STEPS;
+        const u32 steps = min(min(until_record, until_fold), span.steps - done);
+        motion.advance(span.first_step + done, steps);
+        if (steps == until_fold) motion.fold();
+        done += steps;
+        until_record -= steps;
+    }
+}

@@ -1,0 +1,40 @@
+// The `tuned` kernel: MOTION is Gyration or Leapfrog, particles may come in sorted order, and
+// records leave in runs.
+#include "gyration.cuh"
+#include "leapfrog.cuh"
+#include "track.cuh"
+#if STAGE > 0
+#include "staged_writer.cuh"
+#endif
+
+/// As in track_plain.cu. Thread i takes particle `order[i]`, or i if there is no order.
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
+    track(const __grid_constant__ Scene scene, const Span span, const Crossings found, u32 count,
+          const u32* order, const State* before, State* after, Record* positions,
+          Record* velocities) {
+    const u32 thread = global_thread();
+    const bool is_idle = thread >= count;
+    const u32 particle = is_idle ? NO_PARTICLE : order ? order[thread] : thread;
+    if (is_idle && STAGE == 0) return;
+    // Idle lanes stay to help write, with a particle that has stopped.
+    State start = {};
+    start.flags = STOPPED;
+    MOTION motion(scene, found, particle, is_idle ? start : before[particle]);
+#if STAGE > 0
+    __shared__ Stored stages[1 + VELOCITIES][THREADS * StagedWriter::PITCH];
+    const auto writer = [&](Record* rows, Stored* stage) {
+        return StagedWriter{&rows[span.column].x, 3ull * span.columns, particle,
+                            stage + threadIdx.x / WARP_SIZE * WARP_SIZE * StagedWriter::PITCH};
+    };
+    StagedWriter position_writer = writer(positions, stages[0]);
+    StagedWriter velocity_writer = writer(velocities, stages[VELOCITIES]);
+    follow(motion, span, position_writer, velocity_writer);
+    position_writer.finish();
+    velocity_writer.finish();
+#else
+    const u64 first = (u64)particle * span.columns + span.column;
+    DirectWriter position_writer = {positions + first}, velocity_writer = {velocities + first};
+    follow(motion, span, position_writer, velocity_writer);
+#endif
+    if (!is_idle) after[particle] = motion.state;
+}

@@ -1,0 +1,58 @@
+//! Timing a simulation's steps and records, without transfers or files.
+
+use common::timing::Timing;
+use common::{Result, ensure, invalid};
+
+use super::card::Card;
+use super::group::Host;
+use super::{Backend, method};
+use crate::cpu::Stepper;
+use crate::gpu::Workload;
+use crate::model::Model;
+use crate::real::Real;
+use crate::settings::Precision;
+use crate::simulation::Simulation;
+use crate::span::Span;
+
+/// The median of these leaves out the first, which touches new memory.
+const CPU_SAMPLES: usize = 3;
+
+/// The time of all of `simulation` as one launch that records `f32` positions.
+pub fn time(simulation: &Simulation, backend: Backend) -> Result<Timing> {
+    simulation.check()?;
+    ensure!(!simulation.particles.is_empty(), "there are no particles to time");
+    match simulation.settings.precision {
+        Precision::F32 => time_in::<f32>(simulation, backend),
+        Precision::F64 => time_in::<f64>(simulation, backend),
+    }
+}
+
+fn time_in<R: Real>(simulation: &Simulation, backend: Backend) -> Result<Timing> {
+    let Simulation { particles, settings, .. } = simulation;
+    let narrow = |steps: u64| u32::try_from(steps).map_err(|_| invalid!("too long for one launch"));
+    let interval = settings.record_interval.saturating_mul(settings.substeps);
+    let span = Span::whole(narrow(settings.pushes())?, narrow(interval)?);
+    let method = method(simulation, backend);
+    let model = Model::<R>::new(simulation, method);
+    let states = Model::<f64>::new(simulation, method).start(&model, particles);
+    let (particles, records) = (particles.len(), settings.records());
+
+    let Some(gpu) = backend.gpu else {
+        let mut host = Host::<R, f32>::new(&model, Stepper::Batched, false);
+        host.begin_tile(particles * records)?;
+        let samples = (0..CPU_SAMPLES).map(|_| {
+            let mut ms = 0.0;
+            host.states.clone_from(&states);
+            host.advance(span, &mut ms).map(|_| ms)
+        });
+        return Ok(Timing::from_samples(samples.collect::<Result<_>>()?));
+    };
+    let workload = Workload { particles, records, velocities: false };
+    let mut card = Card::<R, f32>::new(gpu, &model, backend.kernel, workload)?;
+    card.begin_tile(particles * records, false)?;
+    // A first run sizes the buffer of crossings.
+    card.load(&states)?;
+    card.advance(span, &mut 0.0)?;
+    card.load(&states)?;
+    card.time(span)
+}

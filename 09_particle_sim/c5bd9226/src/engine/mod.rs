@@ -1,0 +1,195 @@
+//! Running a [`Simulation`] on either device, tile by tile in bounded memory.
+
+mod card;
+mod group;
+mod measure;
+mod recording;
+
+use common::pipeline::spans;
+use common::timing::ComputeTime;
+use common::{Result, ensure};
+use rayon::prelude::*;
+
+use self::group::Group;
+pub use self::measure::time;
+pub use self::recording::Recording;
+use crate::crossing::Crossing;
+use crate::gpu::{Kernel, Workload};
+use crate::model::{Method, Model};
+use crate::real::Real;
+use crate::settings::Precision;
+use crate::simulation::Simulation;
+use crate::stagger::Hit;
+use crate::state::{STOPPED, State, WAS_OUTSIDE_GRID};
+use crate::tiles::Tiling;
+use crate::vector::Vec3;
+
+/// Where and how to compute.
+pub type Backend<'a> = common::job::Backend<'a, Kernel>;
+
+/// The particle-steps of a launch on the GPU and on the CPU: a second or so of the hardest field.
+const LAUNCH_WORK: (u64, u64) = (1 << 32, 1 << 28);
+
+/// What is recorded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantity {
+    /// In m.
+    Position,
+    /// In m/s.
+    Velocity,
+}
+
+/// The receiver of a run's results, with records of `S`.
+pub trait Sink<S> {
+    /// Takes `records` from place `first` on in the (particles, records) array of `quantity`.
+    fn records(&mut self, quantity: Quantity, first: usize, records: &[Vec3<S>]) -> Result<()>;
+    /// Takes some hits. All come in the order of particles, and then of steps.
+    fn hits(&mut self, hits: &[Hit]) -> Result<()>;
+    /// Hears that so many more particle-steps are done.
+    fn progress(&mut self, _steps: u64) {}
+}
+
+/// What a [`Sink`] wants and can take.
+#[derive(Clone, Copy, Debug)]
+pub struct Delivery {
+    /// Whether to record velocities too.
+    pub velocities: bool,
+    /// The bytes of records that are held at a time.
+    pub memory: usize,
+    /// Whether records may come out of order, which keeps a GPU full on long trajectories.
+    pub can_seek: bool,
+}
+
+impl Default for Delivery {
+    fn default() -> Self {
+        Self { velocities: false, memory: 256 << 20, can_seek: true }
+    }
+}
+
+/// The figures of a finished run.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Summary {
+    /// The time spent on steps and records.
+    pub time: ComputeTime,
+    /// The pushes of all particles, each until it stopped.
+    pub particle_steps: u64,
+    /// The crossings of detectors, and the stops.
+    pub hits: usize,
+    /// The particles that stopped.
+    pub stopped: usize,
+    /// The particles that were outside the grids at some step.
+    pub outside: usize,
+    /// The largest omega dt of any push, and whose it was.
+    pub worst_turn: (f64, usize),
+}
+
+/// The method by which `backend` tracks `simulation`.
+fn method(simulation: &Simulation, backend: Backend) -> Method {
+    match backend.kernel {
+        Kernel::Tuned => Method::fastest(simulation),
+        _ => Method::Leapfrog,
+    }
+}
+
+/// Tracks all particles, and passes the results to `sink` as they come. The results do not depend
+/// on the `delivery`.
+pub fn track<S: Real>(
+    simulation: &Simulation,
+    backend: Backend,
+    delivery: Delivery,
+    sink: &mut dyn Sink<S>,
+) -> Result<Summary> {
+    simulation.check()?;
+    match simulation.settings.precision {
+        Precision::F32 => track_in::<f32, S>(simulation, backend, delivery, sink),
+        Precision::F64 => track_in::<f64, S>(simulation, backend, delivery, sink),
+    }
+}
+
+fn track_in<R: Real, S: Real>(
+    simulation: &Simulation,
+    backend: Backend,
+    delivery: Delivery,
+    sink: &mut dyn Sink<S>,
+) -> Result<Summary> {
+    let Simulation { particles, settings, .. } = simulation;
+    let Delivery { velocities, memory, can_seek } = delivery;
+    let method = method(simulation, backend);
+    let (exact, model) =
+        (Model::<f64>::new(simulation, method), Model::<R>::new(simulation, method));
+    let budget = memory / (size_of::<Vec3<S>>() * (1 + usize::from(velocities)));
+    let tiling = Tiling::new(particles.len(), settings.records(), budget, can_seek);
+    let workload = Workload { particles: tiling.width, records: tiling.columns, velocities };
+    let work = if backend.gpu.is_some() { LAUNCH_WORK.0 } else { LAUNCH_WORK.1 };
+
+    let mut group = Group::<R, S>::new(&model, backend, workload)?;
+    let mut summary = Summary::default();
+    for members in spans(particles.len(), tiling.width) {
+        group.load(members.start, exact.start(&model, &particles[members.clone()]))?;
+        for (records, launches) in tiling.tiles(settings, work) {
+            group.begin_tile(records.len())?;
+            for span in launches {
+                group.advance(span, &mut summary.time)?;
+                sink.progress(members.len() as u64 * u64::from(span.steps));
+            }
+            group.deliver(records, settings.records(), sink)?;
+        }
+        let (states, crossings) = group.finish()?;
+        check_finite::<R, S>(&model, &states, members.start)?;
+        summary.add(&states, &crossings, members.start, settings.pushes());
+        for some in crossings.chunks(1 << 18) {
+            let hits =
+                some.par_iter().map(|crossing| exact.hit(crossing, particles, members.start));
+            sink.hits(&hits.collect::<Vec<_>>())?;
+        }
+    }
+    Ok(summary)
+}
+
+/// A value that has overflowed stays infinite or NaN, so the last states tell.
+fn check_finite<R: Real, S: Real>(
+    model: &Model<R>,
+    states: &[State<R>],
+    first: usize,
+) -> Result<()> {
+    let is_lost = |state: &State<R>| {
+        !(model.position::<S>(state).is_finite()
+            && state.u.is_finite()
+            && state.sharpest.is_finite())
+    };
+    let lost = states.par_iter().position_first(is_lost);
+    ensure!(
+        lost.is_none(),
+        "the motion of particle {} overflows the range of floating-point numbers; check dt, the \
+         fields, and the units of its charge and mass",
+        first + lost.unwrap_or_default()
+    );
+    Ok(())
+}
+
+impl Summary {
+    /// Counts in a group that starts at particle `first`, whose `crossings` are sorted.
+    fn add<R: Real>(
+        &mut self,
+        states: &[State<R>],
+        crossings: &[Crossing<R>],
+        first: usize,
+        pushes: u64,
+    ) {
+        self.hits += crossings.len();
+        self.particle_steps += states.len() as u64 * pushes;
+        for own in crossings.chunk_by(|a, b| a.particle == b.particle) {
+            let last = own[own.len() - 1];
+            if states[last.particle as usize].has(STOPPED) {
+                self.stopped += 1;
+                self.particle_steps -= pushes - (last.step + 1);
+            }
+        }
+        for (particle, state) in (first..).zip(states) {
+            self.outside += usize::from(state.has(WAS_OUTSIDE_GRID));
+            if state.worst_turn() > self.worst_turn.0 {
+                self.worst_turn = (state.worst_turn(), particle);
+            }
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Field files: a part on each line, which are summed. The course's two forms are special cases.
+
+use std::path::{Path, PathBuf};
+
+use common::input::{has_extension, read_text};
+use common::{Result, ensure, invalid};
+
+use super::statement::{self, Statement, at_line};
+use super::table::{self, Column};
+use super::units::{self, Units};
+use super::{grid, in_file};
+use crate::fields::{Element, Field, MAX_GRIDS};
+
+const KEYWORDS: [&str; 7] =
+    ["uniform", "grid", "dipole", "mirror", "solenoid", "quadrupole", "bend"];
+
+/// Which field a file describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nature {
+    /// B, in T.
+    Magnetic,
+    /// E, in V/m.
+    Electric,
+}
+
+impl Nature {
+    pub(super) fn units(self) -> Units {
+        if self == Self::Magnetic { units::MAGNETIC } else { units::ELECTRIC }
+    }
+
+    /// The columns of its three components.
+    pub(super) fn columns(self) -> [Column; 3] {
+        let names: [&[&str]; 3] = match self {
+            Self::Magnetic => [&["bx"], &["by"], &["bz"]],
+            Self::Electric => [&["ex"], &["ey"], &["ez"]],
+        };
+        names.map(|names| Column { names, units: self.units() })
+    }
+}
+
+/// A field, and the grid files that it came from.
+#[derive(Debug, Default)]
+pub struct FieldFile {
+    /// The sum of the parts.
+    pub field: Field,
+    /// Inputs too, which no output may replace.
+    pub grid_paths: Vec<PathBuf>,
+}
+
+/// Reads a field file, or a `.bin` file as a grid.
+pub fn read(path: &Path, nature: Nature, warnings: &mut Vec<String>) -> Result<FieldFile> {
+    if has_extension(path, "bin") {
+        let grid = grid::read(path, nature, grid::Scales::default(), warnings)?;
+        return Ok(FieldFile { field: grid.into(), grid_paths: Vec::new() });
+    }
+    let (text, folder) = (read_text(path, statement::MAX_BYTES)?, path.parent().unwrap_or(path));
+    in_file(path, warnings, |warnings| parse(&text, nature, folder, warnings))
+}
+
+/// The same for a text whose grids are sought in `folder` first.
+pub fn parse(
+    text: &str,
+    nature: Nature,
+    folder: &Path,
+    warnings: &mut Vec<String>,
+) -> Result<FieldFile> {
+    let is_statement = |(_, line): (usize, &str)| {
+        let word = line.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+        // Spreadsheets may start a file with `sep=;`.
+        KEYWORDS.contains(&&*word.to_lowercase()) || has_option(line) && word != "sep"
+    };
+    if !statement::lines(text).any(is_statement) {
+        return Ok(FieldFile { field: parse_row(text, nature, warnings)?, grid_paths: Vec::new() });
+    }
+    let mut reader = Reader { nature, folder, warnings, file: FieldFile::default() };
+    let mut lines = statement::lines(text);
+    while let Some((number, line)) = lines.next() {
+        at_line(number, reader.add(line, || lines.next().map(|(_, line)| line)))?;
+    }
+    Ok(reader.file)
+}
+
+fn has_option(line: &str) -> bool {
+    line.chars().take_while(|&c| c != '#').any(|c| c == '=')
+}
+
+/// A file of nothing but three numbers, perhaps from a spreadsheet.
+fn parse_row(text: &str, nature: Nature, warnings: &mut Vec<String>) -> Result<Field> {
+    let table = table::read(text, &nature.columns(), |_| Ok(()), warnings).map_err(|cause| {
+        invalid!("{cause}; a field file has three numbers, or lines of {}", KEYWORDS.join(", "))
+    })?;
+    ensure!(
+        table.rows.len() == 1,
+        "{} rows are too many for a uniform field; for a map, write `grid` and its path in a file",
+        table.rows.len()
+    );
+    Ok(crate::Vec3::from(table.rows[0]).into())
+}
+
+struct Reader<'a> {
+    nature: Nature,
+    folder: &'a Path,
+    warnings: &'a mut Vec<String>,
+    file: FieldFile,
+}
+
+impl Reader<'_> {
+    fn add<'b>(&mut self, line: &str, next_line: impl FnOnce() -> Option<&'b str>) -> Result<()> {
+        let statement = Statement::parse(line)?;
+        let is_bare = line.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c));
+        match if is_bare { "uniform" } else { statement.keyword(0, &KEYWORDS)? } {
+            "uniform" => {
+                ensure!(!has_option(line), "expected three numbers");
+                let part = statement::vector(&statement.words[usize::from(!is_bare)..].join(" "))?;
+                self.file.field.uniform = self.file.field.uniform + part;
+            }
+            "grid" => self.add_grid(&statement, next_line)?,
+            keyword => self.file.field.elements.push(element(keyword, &statement, self.nature)?),
+        }
+        Ok(())
+    }
+
+    fn add_grid<'b>(
+        &mut self,
+        statement: &Statement,
+        next_line: impl FnOnce() -> Option<&'b str>,
+    ) -> Result<()> {
+        statement.allow(usize::MAX, &["scale", "unit"])?;
+        ensure!(self.file.grid_paths.len() < MAX_GRIDS, "more than the limit of {MAX_GRIDS} grids");
+        let name = match &statement.words[1..] {
+            [] => next_line().map(bare_path).ok_or_else(|| invalid!("`grid` needs a path"))?,
+            words => words.join(" "),
+        };
+        let beside = self.folder.join(&name);
+        let path = if !beside.exists() && Path::new(&name).exists() { name.into() } else { beside };
+        let scales = grid::Scales {
+            length: statement.text("unit").map(|unit| units::LENGTH.value(unit)).transpose()?,
+            field: statement.text("scale").map(|_| statement.number("scale", None)).transpose()?,
+        };
+        let grid = grid::read(&path, self.nature, scales, self.warnings)?;
+        self.file.field.grids.push(grid.placed(statement.placement(0.0)?));
+        self.file.grid_paths.push(path);
+        Ok(())
+    }
+}
+
+/// The path that a line holds, less quotes and a comment. It may have spaces and `=` in it.
+fn bare_path(line: &str) -> String {
+    let comment = [" #", "\t#"].iter().filter_map(|start| line.find(start)).min();
+    line[..comment.unwrap_or(line.len())].trim().trim_matches(['"', '\'']).into()
+}
+
+fn element(keyword: &str, statement: &Statement, nature: Nature) -> Result<Element> {
+    let strength = if nature == Nature::Magnetic { "B" } else { "E" };
+    statement.allow(
+        1,
+        &match keyword {
+            "dipole" => vec![strength, "radius"],
+            "mirror" => vec![strength, "L"],
+            "quadrupole" => vec!["gradient", "length", "radius"],
+            _ => vec![strength, "length", "radius"],
+        },
+    )?;
+    // Turned so, an electric quadrupole focuses in the same plane as a magnetic one.
+    let is_skew = keyword == "quadrupole" && nature == Nature::Electric;
+    let place = statement.placement(if is_skew { 45.0 } else { 0.0 })?;
+    let (number, size) = (|key| statement.number(key, None), |key| statement.size(key, None));
+    let bore = statement.size("radius", Some(f64::INFINITY))?;
+    Ok(match keyword {
+        "dipole" => Element::dipole(place, number(strength)?, size("radius")?),
+        "mirror" => Element::mirror(place, number(strength)?, size("L")?),
+        "solenoid" => Element::solenoid(place, number(strength)?, size("radius")?, size("length")?),
+        "quadrupole" => Element::magnet(place, 0.0, number("gradient")?, bore, size("length")?),
+        _ => Element::magnet(place, number(strength)?, 0.0, bore, size("length")?),
+    })
+}

@@ -1,0 +1,74 @@
+//! Arrays of shape (particles, records, 3): the course's layout, or NumPy's.
+
+use std::marker::PhantomData;
+use std::path::Path;
+
+use common::input::has_extension;
+use common::output::OutputFile;
+use common::tensors::{Entry, npy};
+use common::{InFile, Result, invalid};
+
+use crate::real::Real;
+use crate::vector::Vec3;
+
+/// An array of `S` that is being written.
+#[derive(Debug)]
+pub struct TrajectoryFile<S> {
+    file: OutputFile,
+    header_bytes: u64,
+    /// The place of the record after the last one written.
+    next: usize,
+    len: usize,
+    stored: PhantomData<S>,
+}
+
+impl<S: Real> TrajectoryFile<S> {
+    /// Starts a `.npy` file if the name says so, and else one in the course's layout.
+    pub fn create(path: &Path, particles: usize, records: usize) -> Result<Self> {
+        let len = particles.checked_mul(records).filter(|len| *len < 1 << 56);
+        let len = len.ok_or_else(|| invalid!("the trajectory is larger than any file can be"))?;
+        let header = if has_extension(path, "npy") {
+            let shape = vec![particles, records, 3];
+            npy::header(&Entry { name: String::new(), dtype: S::DTYPE, shape })?
+        } else if let (true, Ok(particles), Ok(records)) =
+            (S::IS_SINGLE, i32::try_from(particles), i32::try_from(records))
+        {
+            [particles.to_le_bytes(), records.to_le_bytes()].concat()
+        } else {
+            let cause =
+                invalid!("the course's layout holds f32 and 32-bit counts; write a .npy file");
+            return Err(cause).in_file(path);
+        };
+        let mut file = OutputFile::create(path)?;
+        file.write(&header)?;
+        Ok(Self { file, header_bytes: header.len() as u64, next: 0, len, stored: PhantomData })
+    }
+
+    /// Whether records may come out of order.
+    pub fn can_seek(&self) -> bool {
+        self.file.can_seek()
+    }
+
+    /// The size of the finished file.
+    pub fn bytes(&self) -> u64 {
+        self.offset(self.len)
+    }
+
+    fn offset(&self, place: usize) -> u64 {
+        self.header_bytes + (place * size_of::<Vec3<S>>()) as u64
+    }
+
+    /// Writes `records` from place `first` on.
+    pub fn write(&mut self, first: usize, records: &[Vec3<S>]) -> Result<()> {
+        if first != self.next {
+            self.file.seek(self.offset(first))?;
+        }
+        self.next = first + records.len();
+        self.file.write(bytemuck::cast_slice(records))
+    }
+
+    /// Gives the file its name.
+    pub fn commit(self) -> Result<()> {
+        self.file.commit()
+    }
+}

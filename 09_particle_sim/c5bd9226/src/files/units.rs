@@ -1,0 +1,72 @@
+//! The units that files may name.
+
+use common::input::quoted;
+use common::{Result, invalid};
+
+use crate::particle::{ELEMENTARY_CHARGE, LIGHT_SPEED};
+
+const ELECTRONVOLT_MASS: f64 = ELEMENTARY_CHARGE / (LIGHT_SPEED * LIGHT_SPEED);
+const DALTON: f64 = 1.660_539_066_60e-27;
+
+/// The names of one kind of quantity, with their values in SI. The SI unit comes first.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Units(&'static [(&'static str, f64)]);
+
+pub const LENGTH: Units =
+    Units(&[("m", 1.0), ("km", 1e3), ("cm", 1e-2), ("mm", 1e-3), ("um", 1e-6), ("nm", 1e-9)]);
+pub const SPEED: Units = Units(&[
+    ("m/s", 1.0),
+    ("km/s", 1e3),
+    ("cm/s", 1e-2),
+    ("mm/us", 1e3),
+    ("mm/ns", 1e6),
+    ("c", LIGHT_SPEED),
+]);
+pub const CHARGE: Units = Units(&[("C", 1.0), ("e", ELEMENTARY_CHARGE)]);
+pub const MASS: Units = Units(&[
+    ("kg", 1.0),
+    ("g", 1e-3),
+    ("u", DALTON),
+    ("amu", DALTON),
+    ("Da", DALTON),
+    ("eV", ELECTRONVOLT_MASS),
+    ("keV", 1e3 * ELECTRONVOLT_MASS),
+    ("MeV", 1e6 * ELECTRONVOLT_MASS),
+    ("GeV", 1e9 * ELECTRONVOLT_MASS),
+]);
+pub const MAGNETIC: Units = Units(&[
+    ("T", 1.0),
+    ("tesla", 1.0),
+    ("mT", 1e-3),
+    ("uT", 1e-6),
+    ("nT", 1e-9),
+    ("G", 1e-4),
+    ("gauss", 1e-4),
+    ("kG", 0.1),
+]);
+pub const ELECTRIC: Units = Units(&[
+    ("V/m", 1.0),
+    ("mV/m", 1e-3),
+    ("kV/m", 1e3),
+    ("MV/m", 1e6),
+    ("V/cm", 1e2),
+    ("kV/cm", 1e5),
+    ("V/mm", 1e3),
+    ("kV/mm", 1e6),
+]);
+
+impl Units {
+    /// The value of the unit `name`. Case matters only where it tells two units apart.
+    pub fn value(self, name: &str) -> Result<f64> {
+        let plain = name.trim().replace(['µ', 'μ'], "u").replace('_', "/");
+        let plain = ["/c^2", "/c2", "/c²"].iter().fold(&*plain, |n, end| n.trim_end_matches(end));
+        let similar: Vec<_> = self.0.iter().filter(|u| u.0.eq_ignore_ascii_case(plain)).collect();
+        match (self.0.iter().find(|unit| unit.0 == plain), &similar[..]) {
+            (Some(unit), _) | (None, &[unit]) => Ok(unit.1),
+            _ => {
+                let known: Vec<_> = self.0.iter().map(|unit| unit.0).collect();
+                Err(invalid!("the unit {} is none of {}", quoted(name), known.join(", ")))
+            }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Choosing the code for a model: what its fields hold is fixed at compile time.
+
+use common::gpu::{KernelFile, KernelSource};
+use common::kernel_file;
+
+use super::Kernel;
+use crate::fields::{Field, Kind, MAX_GRIDS};
+use crate::model::{Method, Model};
+use crate::pusher::Scheme;
+use crate::real::Real;
+use crate::span::FOLD_STEPS;
+
+const HEADERS: [KernelFile; 13] = [
+    kernel_file!("vector.cuh"),
+    kernel_file!("state.cuh"),
+    kernel_file!("pusher.cuh"),
+    kernel_file!("solenoid.cuh"),
+    kernel_file!("element.cuh"),
+    kernel_file!("grid.cuh"),
+    kernel_file!("surface.cuh"),
+    kernel_file!("scene.cuh"),
+    kernel_file!("crossing.cuh"),
+    kernel_file!("leapfrog.cuh"),
+    kernel_file!("gyration.cuh"),
+    kernel_file!("track.cuh"),
+    kernel_file!("staged_writer.cuh"),
+];
+
+/// Fewer particles do not repay sorting them or tabulating cells.
+const MANY_PARTICLES: usize = 1 << 14;
+/// The shared memory of a thread, in which it collects records.
+const STAGE_BYTES: usize = 192;
+
+/// What a [`Tracker`](super::Tracker) will be asked to do.
+#[derive(Clone, Copy, Debug)]
+pub struct Workload {
+    /// The most particles of a launch.
+    pub particles: usize,
+    /// The records of each that a launch will usually write.
+    pub records: usize,
+    /// Whether velocities are recorded too.
+    pub velocities: bool,
+}
+
+/// How a thread gets the grid cell that its particle is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lookup {
+    /// From the nodes, at every step.
+    EveryStep,
+    /// From the nodes, when the particle enters it.
+    OnEntry,
+    /// From a table of all cells, when the particle enters it.
+    FromTable,
+}
+
+/// The tuning choices. None of them changes a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variant {
+    /// The rung.
+    pub kernel: Kernel,
+    /// Whether velocities are recorded.
+    pub velocities: bool,
+    /// For the first grid of each field.
+    pub lookup: Lookup,
+    /// Particles are sorted into 2^this slices of the first grid along each axis, unless it is 0.
+    pub brick_bits: u32,
+    /// The records that a thread collects before its warp writes them, or 0.
+    pub stage: usize,
+    /// The threads of a block.
+    pub threads: u32,
+    /// The blocks that must fit on a multiprocessor.
+    pub resident: u32,
+    /// The steps in the body of the time loop.
+    pub unroll: u32,
+}
+
+impl Variant {
+    /// The best choices for records of `S` on a card with `free_bytes` of memory.
+    pub fn choose<R: Real, S: Real>(
+        model: &Model<R>,
+        kernel: Kernel,
+        workload: Workload,
+        free_bytes: usize,
+    ) -> Self {
+        let Workload { particles, records, velocities } = workload;
+        let lookup = if kernel == Kernel::Portable { Lookup::EveryStep } else { Lookup::OnEntry };
+        let is_simple = model.magnetic.is_uniform() && model.electric.is_uniform();
+        let plain = Self {
+            kernel,
+            velocities,
+            lookup,
+            brick_bits: 0,
+            stage: 0,
+            threads: 128,
+            resident: 1,
+            unroll: if is_simple && !model.watches() { 8 } else { 1 },
+        };
+        if kernel != Kernel::Tuned {
+            return plain;
+        }
+        let sorts = particles >= MANY_PARTICLES && model.grids().next().is_some();
+        let tabulates = sorts && super::scene::table_bytes(model) <= free_bytes / 4;
+        let stage = STAGE_BYTES / (3 * size_of::<S>() * (1 + usize::from(velocities)));
+        Self {
+            lookup: if tabulates { Lookup::FromTable } else { lookup },
+            brick_bits: if sorts { 5 } else { 0 },
+            stage: if records >= stage { stage } else { 0 },
+            unroll: if model.method == Method::Gyration { 32 } else { plain.unroll },
+            ..plain
+        }
+    }
+
+    /// The code of the `track` kernel.
+    pub fn source<R: Real, S: Real>(&self, model: &Model<R>) -> KernelSource {
+        let is_tuned = self.kernel == Kernel::Tuned;
+        let file =
+            if is_tuned { kernel_file!("track_tuned.cu") } else { kernel_file!("track_plain.cu") };
+        let pusher = match model.scheme {
+            Scheme::Newtonian => "NEWTONIAN",
+            Scheme::Boris => "BORIS",
+            Scheme::Vay => "VAY",
+            Scheme::HigueraCary => "HIGUERA_CARY",
+        };
+        let lookup = match self.lookup {
+            Lookup::EveryStep => "EVERY_STEP",
+            Lookup::OnEntry => "ON_ENTRY",
+            Lookup::FromTable => "FROM_TABLE",
+        };
+        with_basics(file, model)
+            .define("Stored", S::DEVICE_NAME)
+            .define("TUNED", u8::from(is_tuned))
+            .define("MOTION", format_args!("{:?}", model.method))
+            .define("PUSHER", pusher)
+            .define("MAGNETIC_PARTS", parts(&model.magnetic))
+            .define("ELECTRIC_PARTS", parts(&model.electric))
+            .define("SURFACES", model.sheets.len())
+            .define("STOPS_OUTSIDE", u8::from(model.stops_outside))
+            .define("VELOCITIES", u8::from(self.velocities))
+            .define("MAX_GRIDS", MAX_GRIDS)
+            .define("FOLD_STEPS", FOLD_STEPS)
+            .define("LOOKUP", lookup)
+            .define("STAGE", self.stage)
+            .define("THREADS", self.threads)
+            .define("RESIDENT", self.resident)
+            .define("UNROLL", self.unroll)
+    }
+
+    /// The code of the kernels that tabulate cells and sort particles.
+    pub fn cells_source<R: Real>(&self, model: &Model<R>) -> KernelSource {
+        with_basics(kernel_file!("cells.cu"), model).define("BRICK_BITS", self.brick_bits.max(1))
+    }
+}
+
+fn with_basics<R: Real>(file: KernelFile, model: &Model<R>) -> KernelSource {
+    let elements = model.magnetic.elements.iter().chain(&model.electric.elements);
+    let is_turned = (model.grids().map(|grid| grid.place))
+        .chain(elements.map(|element| element.parameters.place))
+        .chain(model.sheets.iter().map(|sheet| sheet.place))
+        .any(|place| place.is_turned());
+    (HEADERS.into_iter().fold(KernelSource::new(file), KernelSource::header))
+        .without_contraction()
+        .define("Real", R::DEVICE_NAME)
+        .define("Word", if R::IS_SINGLE { "u32" } else { "u64" })
+        .define("TURNED", u8::from(is_turned))
+}
+
+/// The arguments of the kernels' `FieldReader`.
+fn parts<R: Real>(field: &Field<R>) -> String {
+    let [dipoles, mirrors, solenoids, magnets] =
+        Kind::ALL.map(|kind| field.elements.iter().filter(|element| element.kind == kind).count());
+    let (has_uniform, grids) = (field.uniform != Default::default(), field.grids.len());
+    format!("{has_uniform},{grids},{dipoles},{mirrors},{solenoids},{magnets}")
+}

@@ -1,0 +1,71 @@
+//! The kernels compile for every architecture, with their state in registers.
+
+use clap::ValueEnum;
+use common::gpu::nvrtc::Nvrtc;
+use common::gpu::{KernelSource, Target};
+use particle_sim::gpu::{Kernel, Lookup, Variant, Workload, ceiling};
+use particle_sim::model::{Method, Model};
+use particle_sim::samples::Sample;
+use particle_sim::settings::Pusher;
+use particle_sim::{Real, Settings, Simulation};
+
+use crate::agreement::{cloud, everything};
+use crate::support::{ARCHITECTURES, assert_compile_cleanly};
+
+const LARGE: Workload = Workload { particles: 1 << 20, records: 101, velocities: false };
+
+fn sources<R: Real>(
+    simulation: &Simulation,
+    kernel: Kernel,
+    workload: Workload,
+) -> Vec<KernelSource> {
+    let method =
+        if kernel == Kernel::Tuned { Method::fastest(simulation) } else { Method::Leapfrog };
+    let model = Model::<R>::new(simulation, method);
+    let variant = Variant::choose::<R, f32>(&model, kernel, workload, usize::MAX);
+    let cells = (variant.brick_bits > 0).then(|| variant.cells_source(&model));
+    [variant.source::<R, f32>(&model)].into_iter().chain(cells).collect()
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_the_samples() {
+    let mut all = vec![ceiling::source::<f32>(), ceiling::source::<f64>()];
+    for sample in Sample::value_variants() {
+        let simulation = sample.simulation(1, 0).unwrap();
+        for &kernel in Kernel::value_variants() {
+            all.extend(sources::<f32>(&simulation, kernel, LARGE));
+            all.extend(sources::<f64>(&simulation, kernel, Workload { velocities: true, ..LARGE }));
+        }
+        all.extend(sources::<f32>(&simulation, Kernel::Tuned, Workload { records: 2, ..LARGE }));
+    }
+    let variants = ARCHITECTURES.map(|arch| all.iter().map(move |source| (source.clone(), arch)));
+    assert_compile_cleanly(&variants.into_iter().flatten().collect::<Vec<_>>());
+}
+
+/// Three grids and every element at once may spill, but must compile without a warning.
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_everything_at_once() {
+    for (pusher, arch) in [Pusher::Vay, Pusher::HigueraCary].into_iter().cycle().zip(ARCHITECTURES)
+    {
+        let simulation =
+            everything(1, Settings { relativistic: true, pusher, ..Settings::new(1.0, 1, 1) });
+        for source in sources::<f64>(&simulation, Kernel::Tuned, LARGE) {
+            let log = Nvrtc::load().unwrap().compile(&source, Target::Cubin(arch)).unwrap().log;
+            assert!(!log.contains("warning"), "{log}");
+        }
+    }
+}
+
+#[test]
+fn a_table_of_cells_is_for_many_particles_and_spare_memory() {
+    let model = Model::<f32>::new(&cloud(1, Settings::new(1.0, 1, 1)), Method::Leapfrog);
+    let lookup = |particles, free_bytes| {
+        let workload = Workload { particles, ..LARGE };
+        Variant::choose::<f32, f32>(&model, Kernel::Tuned, workload, free_bytes).lookup
+    };
+    assert_eq!(lookup(1 << 20, 1 << 30), Lookup::FromTable);
+    assert_eq!(lookup(1000, 1 << 30), Lookup::OnEntry);
+    assert_eq!(lookup(1 << 20, 1 << 20), Lookup::OnEntry);
+}

@@ -1,0 +1,17 @@
+//! The tests of `particle_sim`. Those with `gpu_` in their name need a GPU, and `nvrtc_` the
+//! compiler.
+
+#[macro_use]
+#[path = "../../../../common/tests/support/mod.rs"]
+mod support;
+
+mod agreement;
+mod field_files;
+mod fields;
+mod golden;
+mod helpers;
+mod kernels;
+mod physics;
+mod program;
+mod surfaces;
+mod tables;
