@@ -96,7 +96,8 @@ struct GridReader {
         const u32 number = grid.number(site);
         if (HOW == EVERY_STEP || number != held) {
             if (HOW == FROM_TABLE) {
-                cell = grid.table[number + 1];
+                // NO_CELL is -1.
+                cell = (grid.table + 1)[(i32)number];
             } else {
                 cell = number == NO_CELL ? Cell{} : grid.build(site);
             }

@@ -34,27 +34,43 @@ struct Leapfrog {
         Real slow = slowdown(state.u);
         // The path that is left before a surface can be reached, which saves looking at them.
         Real free_path = clearance(scene, state.base + state.offset);
-        bool always_in_grid = true;
 #pragma unroll UNROLL
-        for (u32 step = 0; step < steps; ++step) {
-            bool in_grid = ALL_GRIDS == 0;
-            const Pushed pushed = push_to(0.5, slow, in_grid);
-            always_in_grid &= in_grid;
-            state.u = pushed.u;
-            state.sharpest = fmax(state.sharpest, pushed.sharpness);
-            slow = slowdown(state.u);
-            const Real pace = scene.dt * slow;
-            const Vec3 next = mul_add(state.u, pace, state.offset);
-
-            const bool exits = STOPS_OUTSIDE && leaves_grids(next);
-            free_path = fma(taxicab_length(state.u), -fabs(pace), free_path);
-            if (exits || (SURFACES > 0 && free_path <= 0)) {
-                if (examine(scene, found, particle, first + step, pace, exits, state)) break;
-                free_path = clearance(scene, state.base + next);
+        for (u32 step = 0; step < steps;) {
+            // Some lane enters a new cell at nearly every step, and the whole warp pays for the
+            // loads. So they are done once a burst, and a lane that needs them sooner waits.
+#pragma unroll
+            for (u32 i = 0; i < BURST; ++i) {
+                if (i > 0 && (step == steps || !keeps_cells())) break;
+                if (take_step(first + step++, slow, free_path)) return;
             }
-            state.offset = next;
         }
-        if (!always_in_grid) state.flags |= WAS_OUTSIDE_GRID;
+    }
+
+    /// Whether the cells in registers still hold the particle.
+    __device__ __forceinline__ bool keeps_cells() const {
+        return magnetic.keeps_cell(scene.grids, state.base, state.offset) &&
+               electric.keeps_cell(scene.grids + MagneticReader::GRIDS, state.base, state.offset);
+    }
+
+    /// Pushes and moves. Returns whether the particle stops.
+    __device__ __forceinline__ bool take_step(u64 step, Real& slow, Real& free_path) {
+        bool in_grid = ALL_GRIDS == 0;
+        const Pushed pushed = push_to(0.5, slow, in_grid);
+        if (!in_grid) state.flags |= WAS_OUTSIDE_GRID;
+        state.u = pushed.u;
+        state.sharpest = fmax(state.sharpest, pushed.sharpness);
+        slow = slowdown(state.u);
+        const Real pace = scene.dt * slow;
+        const Vec3 next = mul_add(state.u, pace, state.offset);
+
+        const bool exits = STOPS_OUTSIDE && leaves_grids(next);
+        free_path = fma(taxicab_length(state.u), -fabs(pace), free_path);
+        if (exits || (SURFACES > 0 && free_path <= 0)) {
+            if (examine(scene, found, particle, step, pace, exits, state)) return true;
+            free_path = clearance(scene, state.base + next);
+        }
+        state.offset = next;
+        return false;
     }
 
     /// Whether the move to `next` takes a particle that has been in a grid out of all.

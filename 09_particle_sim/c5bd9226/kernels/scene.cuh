@@ -24,6 +24,11 @@ struct FieldReader {
     /// Registers hold a cell of the first grid only.
     GridReader<LOOKUP> first_grid;
 
+    /// Whether the field at base + offset takes no new cell of the first grid.
+    __device__ bool keeps_cell(const Grid* grids, Vec3 base, Vec3 offset) const {
+        return GRIDS == 0 || grids->number(grids->site(base, offset)) == first_grid.held;
+    }
+
     /// The field at base + offset. Sets `in_grid` if a grid holds that point.
     __device__ Vec3 at(Vec3 uniform, const Grid* grids, const Element* elements, Vec3 base,
                        Vec3 offset, Sweep sweep, bool& in_grid) {

@@ -2,8 +2,6 @@
 #pragma once
 #include "state.cuh"
 
-constexpr u32 NO_PARTICLE = ~0u;
-
 /// What a launch does. The fields are explained in span.rs.
 struct Span {
     u64 first_step;

@@ -7,32 +7,33 @@
 #include "staged_writer.cuh"
 #endif
 
-/// As in track_plain.cu. Thread i takes particle `order[i]`, or i if there is no order.
-extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
+/// As in track_plain.cu. Thread i takes particle `order[i]`, or i if there is no order. The bound
+/// of one block leaves the compiler all the registers that it wants.
+extern "C" __global__ void __launch_bounds__(THREADS, 1)
     track(const __grid_constant__ Scene scene, const Span span, const Crossings found, u32 count,
           const u32* order, const State* before, State* after, Record* positions,
           Record* velocities) {
     const u32 thread = global_thread();
     const bool is_idle = thread >= count;
-    const u32 particle = is_idle ? NO_PARTICLE : order ? order[thread] : thread;
+    const u32 particle = order && !is_idle ? order[thread] : thread;
     if (is_idle && STAGE == 0) return;
     // Idle lanes stay to help write, with a particle that has stopped.
     State start = {};
     start.flags = STOPPED;
     MOTION motion(scene, found, particle, is_idle ? start : before[particle]);
+    const u64 first = (u64)particle * span.columns + span.column;
 #if STAGE > 0
     __shared__ Stored stages[1 + VELOCITIES][THREADS * StagedWriter::PITCH];
     const auto writer = [&](Record* rows, Stored* stage) {
-        return StagedWriter{&rows[span.column].x, 3ull * span.columns, particle,
-                            stage + threadIdx.x / WARP_SIZE * WARP_SIZE * StagedWriter::PITCH};
+        return StagedWriter(is_idle ? nullptr : &rows[first].x,
+                            stage + threadIdx.x / WARP_SIZE * WARP_SIZE * StagedWriter::PITCH);
     };
     StagedWriter position_writer = writer(positions, stages[0]);
     StagedWriter velocity_writer = writer(velocities, stages[VELOCITIES]);
     follow(motion, span, position_writer, velocity_writer);
     position_writer.finish();
-    velocity_writer.finish();
+    if (VELOCITIES) velocity_writer.finish();
 #else
-    const u64 first = (u64)particle * span.columns + span.column;
     DirectWriter position_writer = {positions + first}, velocity_writer = {velocities + first};
     follow(motion, span, position_writer, velocity_writer);
 #endif

@@ -115,6 +115,11 @@ impl Settings {
         self.num_steps * self.substeps
     }
 
+    /// The pushes from one record to the next.
+    pub fn pushes_per_record(&self) -> u64 {
+        self.record_interval.saturating_mul(self.substeps)
+    }
+
     /// The arithmetic of a push.
     pub fn scheme(&self) -> Scheme {
         match self.pusher {

@@ -41,7 +41,7 @@ impl Tiling {
         work: u64,
     ) -> impl Iterator<Item = (Range<usize>, impl Iterator<Item = Span>)> {
         let (records, pushes) = (settings.records(), settings.pushes());
-        let interval = settings.record_interval.saturating_mul(settings.substeps);
+        let interval = settings.pushes_per_record();
         let longest = (work / self.width as u64).clamp(MIN_LAUNCH_STEPS, MAX_LAUNCH_STEPS);
         let step_of = move |record: usize| (record as u64).saturating_mul(interval);
         let narrow = |steps: u64| steps.min(u32::MAX.into()) as u32;

@@ -30,7 +30,7 @@ pub fn time(simulation: &Simulation, backend: Backend) -> Result<Timing> {
 fn time_in<R: Real>(simulation: &Simulation, backend: Backend) -> Result<Timing> {
     let Simulation { particles, settings, .. } = simulation;
     let narrow = |steps: u64| u32::try_from(steps).map_err(|_| invalid!("too long for one launch"));
-    let interval = settings.record_interval.saturating_mul(settings.substeps);
+    let interval = settings.pushes_per_record();
     let span = Span::whole(narrow(settings.pushes())?, narrow(interval)?);
     let method = method(simulation, backend);
     let model = Model::<R>::new(simulation, method);
@@ -47,7 +47,7 @@ fn time_in<R: Real>(simulation: &Simulation, backend: Backend) -> Result<Timing>
         });
         return Ok(Timing::from_samples(samples.collect::<Result<_>>()?));
     };
-    let workload = Workload { particles, records, velocities: false };
+    let workload = Workload { particles, records, interval, velocities: false };
     let mut card = Card::<R, f32>::new(gpu, &model, backend.kernel, workload)?;
     card.begin_tile(particles * records, false)?;
     // A first run sizes the buffer of crossings.

@@ -119,7 +119,9 @@ fn track_in<R: Real, S: Real>(
         (Model::<f64>::new(simulation, method), Model::<R>::new(simulation, method));
     let budget = memory / (size_of::<Vec3<S>>() * (1 + usize::from(velocities)));
     let tiling = Tiling::new(particles.len(), settings.records(), budget, can_seek);
-    let workload = Workload { particles: tiling.width, records: tiling.columns, velocities };
+    let interval = settings.pushes_per_record();
+    let workload =
+        Workload { particles: tiling.width, records: tiling.columns, interval, velocities };
     let work = if backend.gpu.is_some() { LAUNCH_WORK.0 } else { LAUNCH_WORK.1 };
 
     let mut group = Group::<R, S>::new(&model, backend, workload)?;

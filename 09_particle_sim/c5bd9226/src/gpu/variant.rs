@@ -28,8 +28,14 @@ const HEADERS: [KernelFile; 13] = [
 
 /// Fewer particles do not repay sorting them or tabulating cells.
 const MANY_PARTICLES: usize = 1 << 14;
-/// The shared memory of a thread, in which it collects records.
-const STAGE_BYTES: usize = 192;
+/// The side of the bricks that particles are sorted into. With smaller ones, loads wait longer.
+const BRICK_CELLS: u32 = 16;
+/// The shared memory of a block, in which it collects records.
+const STAGE_BYTES: usize = 24 << 10;
+/// Fewer records are written directly.
+const MANY_RECORDS: usize = 4;
+/// The lanes of a warp wait for each other at every record, so bursts need this many steps between.
+const LONG_INTERVAL: u64 = 32;
 
 /// What a [`Tracker`](super::Tracker) will be asked to do.
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +44,8 @@ pub struct Workload {
     pub particles: usize,
     /// The records of each that a launch will usually write.
     pub records: usize,
+    /// The steps between two of them.
+    pub interval: u64,
     /// Whether velocities are recorded too.
     pub velocities: bool,
 }
@@ -68,10 +76,10 @@ pub struct Variant {
     pub stage: usize,
     /// The threads of a block.
     pub threads: u32,
-    /// The blocks that must fit on a multiprocessor.
-    pub resident: u32,
     /// The steps in the body of the time loop.
     pub unroll: u32,
+    /// The most steps that a warp takes between two loads of cells.
+    pub burst: u32,
 }
 
 impl Variant {
@@ -82,32 +90,42 @@ impl Variant {
         workload: Workload,
         free_bytes: usize,
     ) -> Self {
-        let Workload { particles, records, velocities } = workload;
-        let lookup = if kernel == Kernel::Portable { Lookup::EveryStep } else { Lookup::OnEntry };
-        let is_simple = model.magnetic.is_uniform() && model.electric.is_uniform();
+        let Workload { particles, records, interval, velocities } = workload;
+        let is_uniform = model.magnetic.is_uniform() && model.electric.is_uniform();
         let plain = Self {
             kernel,
             velocities,
-            lookup,
+            lookup: if kernel == Kernel::Portable { Lookup::EveryStep } else { Lookup::OnEntry },
             brick_bits: 0,
             stage: 0,
             threads: 128,
-            resident: 1,
-            unroll: if is_simple && !model.watches() { 8 } else { 1 },
+            unroll: if is_uniform && !model.watches() { 8 } else { 1 },
+            burst: 1,
         };
         if kernel != Kernel::Tuned {
             return plain;
         }
-        let sorts = particles >= MANY_PARTICLES && model.grids().next().is_some();
-        let tabulates = sorts && super::scene::table_bytes(model) <= free_bytes / 4;
-        let stage = STAGE_BYTES / (3 * size_of::<S>() * (1 + usize::from(velocities)));
-        Self {
-            lookup: if tabulates { Lookup::FromTable } else { lookup },
-            brick_bits: if sorts { 5 } else { 0 },
-            stage: if records >= stage { stage } else { 0 },
-            unroll: if model.method == Method::Gyration { 32 } else { plain.unroll },
-            ..plain
+        let mut tuned = plain;
+        if model.method == Method::Gyration {
+            (tuned.threads, tuned.unroll) = (64, 32);
         }
+        if records >= MANY_RECORDS {
+            let record_bytes = 3 * size_of::<S>() * (1 + usize::from(velocities));
+            tuned.stage = STAGE_BYTES / tuned.threads as usize / record_bytes;
+        }
+        let Some(grid) = model.grids().next() else { return tuned };
+        if particles >= MANY_PARTICLES {
+            let side = grid.cells.into_iter().fold(0, u32::max);
+            tuned.brick_bits = side.div_ceil(BRICK_CELLS).ilog2().clamp(1, 6);
+            if super::scene::table_bytes(model) <= free_bytes / 4 {
+                tuned.lookup = Lookup::FromTable;
+            }
+        }
+        let only_grids = model.magnetic.elements.is_empty() && model.electric.elements.is_empty();
+        if only_grids && !model.watches() && interval >= LONG_INTERVAL {
+            tuned.burst = if tuned.lookup == Lookup::FromTable && R::IS_SINGLE { 2 } else { 3 };
+        }
+        tuned
     }
 
     /// The code of the `track` kernel.
@@ -141,8 +159,8 @@ impl Variant {
             .define("LOOKUP", lookup)
             .define("STAGE", self.stage)
             .define("THREADS", self.threads)
-            .define("RESIDENT", self.resident)
             .define("UNROLL", self.unroll)
+            .define("BURST", self.burst)
     }
 
     /// The code of the kernels that tabulate cells and sort particles.

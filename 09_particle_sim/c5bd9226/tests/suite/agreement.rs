@@ -71,8 +71,9 @@ fn all_parts_in_both_precisions(backend: Backend) {
 }
 
 fn sorted_particles_keep_their_rows(backend: Backend) {
-    for precision in [Precision::F32, Precision::F64] {
-        let simulation = cloud(16_411, Settings { precision, ..Settings::new(4e-9, 40, 2) });
+    // Records that are far apart let the tuned kernel take its steps in bursts.
+    for (precision, interval) in [(Precision::F32, 2), (Precision::F32, 37), (Precision::F64, 37)] {
+        let simulation = cloud(16_411, Settings { precision, ..Settings::new(4e-9, 40, interval) });
         let recording = verified(&simulation, backend, Delivery::default());
         assert!((1000..8000).contains(&recording.summary.outside), "{:?}", recording.summary);
         for (row, particle) in simulation.particles.iter().enumerate() {
@@ -146,7 +147,7 @@ fn gpu_large_offsets() {
     let mut positions = alloc::<Vec3<f32>>(&stream, particles * records).unwrap();
     for kernel in [Kernel::Portable, Kernel::Tuned] {
         stream.memset_zeros(&mut positions).unwrap();
-        let workload = Workload { particles, records, velocities: false };
+        let workload = Workload { particles, records, interval: 1, velocities: false };
         let mut after = alloc(&stream, particles).unwrap();
         let buffers = Buffers {
             before: before.as_view(),

@@ -12,7 +12,8 @@ use particle_sim::{Real, Settings, Simulation};
 use crate::agreement::{cloud, everything};
 use crate::support::{ARCHITECTURES, assert_compile_cleanly};
 
-const LARGE: Workload = Workload { particles: 1 << 20, records: 101, velocities: false };
+const LARGE: Workload =
+    Workload { particles: 1 << 20, records: 101, interval: 100, velocities: false };
 
 fn sources<R: Real>(
     simulation: &Simulation,
