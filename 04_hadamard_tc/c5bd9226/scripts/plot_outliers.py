@@ -48,7 +48,8 @@ def main() -> None:
         axes.plot(decoded[-1], ".", color=CODE_COLOUR, markersize=2.5, label="in INT4")
         axes.set(title=f"{name}: INT4 error {error:.0%}", xlabel="channel")
         axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside right", frameon=False)
+    handles, labels = axes.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside right", frameon=False)
     figure.savefig(args.picture, dpi=100)
 
 

@@ -42,7 +42,8 @@ impl Sample {
     pub fn usual_count(self) -> usize {
         match self {
             Self::Helices => 48,
-            Self::Bottle | Self::Beams => 400,
+            Self::Beams => 200,
+            Self::Bottle => 400,
             Self::Belt | Self::Beamline | Self::Cloud => 1000,
         }
     }
@@ -53,10 +54,10 @@ impl Sample {
             Self::Helices => "0 0 1\n",
             Self::Bottle => "mirror B=0.5 L=0.3\n",
             Self::Belt => "dipole B=3.1e-5 radius=6.371e6\n",
-            Self::Beams => "solenoid B=0.8 radius=0.45 length=1.6\n",
+            Self::Beams => "solenoid B=0.8 radius=0.45 length=1.6 axis=x\n",
             Self::Beamline => concat!(
-                "quadrupole gradient=9 length=0.15 radius=0.06 at=0,0,0.4\n",
-                "quadrupole gradient=-9 length=0.15 radius=0.06 at=0,0,0.65\n",
+                "quadrupole gradient=2.32 length=0.15 radius=0.06 axis=x at=0.4,0,0\n",
+                "quadrupole gradient=-3.24 length=0.15 radius=0.06 axis=x at=0.65,0,0\n",
             ),
             Self::Cloud => "grid\ngrid.bin\n",
         }
@@ -72,17 +73,17 @@ impl Sample {
             )),
             Self::Belt => Some("aperture sphere name=atmosphere radius=6.471e6\n"),
             Self::Beams => Some(concat!(
-                "detector cylinder name=inner radius=0.05 length=0.5\n",
-                "detector cylinder name=middle radius=0.12 length=0.9\n",
-                "detector cylinder name=outer radius=0.22 length=1.3\n",
-                "aperture cylinder name=coil radius=0.44 length=1.6\n",
-                "aperture plane name=forward at=0,0,0.8 outer=0.44\n",
-                "aperture plane name=backward at=0,0,-0.8 outer=0.44\n",
+                "detector cylinder name=inner axis=x radius=0.05 length=0.5\n",
+                "detector cylinder name=middle axis=x radius=0.12 length=0.9\n",
+                "detector cylinder name=outer axis=x radius=0.22 length=1.3\n",
+                "aperture cylinder name=coil axis=x radius=0.44 length=1.6\n",
+                "aperture plane name=forward axis=x at=0.8,0,0 outer=0.44\n",
+                "aperture plane name=backward axis=x at=-0.8,0,0 outer=0.44\n",
             )),
             Self::Beamline => Some(concat!(
-                "aperture plane name=collimator at=0,0,0.2 inner=0.025 outer=0.08\n",
-                "detector plane name=monitor at=0,0,0.9 outer=0.06\n",
-                "aperture plane name=screen at=0,0,1.3 outer=0.12\n",
+                "aperture plane name=collimator axis=x at=0.2,0,0 inner=0.025 outer=0.08\n",
+                "detector plane name=monitor axis=x at=0.9,0,0 outer=0.06\n",
+                "aperture plane name=screen axis=x at=1.3,0,0 outer=0.12\n",
             )),
         }
     }
@@ -100,9 +101,9 @@ impl Sample {
         match self {
             Self::Helices => Settings::new(2e-10, 2000, 5),
             Self::Bottle => Settings::new(5e-10, 12000, 15),
-            Self::Belt => relativistic(Settings::new(2.5e-5, 240_000, 300)),
+            Self::Belt => relativistic(Settings::new(1e-4, 180_000, 150)),
             Self::Beams => relativistic(Settings::new(4e-12, 2400, 8)),
-            Self::Beamline => Settings::new(5e-11, 2200, 10),
+            Self::Beamline => Settings::new(5e-11, 2000, 10),
             Self::Cloud => Settings::new(1e-9, 1000, 10),
         }
     }
@@ -152,13 +153,14 @@ impl Sample {
             Self::Beams => {
                 mass = ELECTRON_MASS;
                 let (energy, along) = (rng.random_range(15e6..45e6), rng.random_range(0.55..0.995));
-                let velocity = direction(rng, sign * along) * speed_at(energy, mass);
-                (gaussian(rng) * 2e-3 + vec3(0.0, 0.0, -0.75 * sign), velocity)
+                let Vec3 { x, y, z } = direction(rng, sign * along) * speed_at(energy, mass);
+                (gaussian(rng) * 2e-3 + vec3(-0.75 * sign, 0.0, 0.0), vec3(z, x, y))
             }
             Self::Beamline => {
                 charge = ELEMENTARY_CHARGE;
+                // That of 1 MeV.
                 let speed = 1.384e7;
-                (gaussian(rng) * 0.012, gaussian(rng) * (0.004 * speed) + vec3(0.0, 0.0, speed))
+                (gaussian(rng) * 0.012, gaussian(rng) * (0.002 * speed) + vec3(speed, 0.0, 0.0))
             }
             Self::Cloud => {
                 charge = if rng.random() { ELEMENTARY_CHARGE } else { -ELEMENTARY_CHARGE };

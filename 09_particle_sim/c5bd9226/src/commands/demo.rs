@@ -14,7 +14,7 @@ const SAMPLES: [(Sample, u64); 4] = [
     (Sample::Helices, 2000),
     (Sample::Cloud, 1000),
     (Sample::Belt, 1000),
-    (Sample::Beamline, 2200),
+    (Sample::Beamline, 2000),
 ];
 
 /// Runs the demo.
