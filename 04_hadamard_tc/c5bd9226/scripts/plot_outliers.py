@@ -48,8 +48,8 @@ def main() -> None:
         axes.plot(decoded[-1], ".", color=CODE_COLOUR, markersize=2.5, label="in INT4")
         axes.set(title=f"{name}: INT4 error {error:.0%}", xlabel="channel")
         axes.spines[["top", "right"]].set_visible(False)
-    handles, labels = axes.get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside right", frameon=False)
+    # Matplotlib takes this place, but its type hints do not list it.
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right", frameon=False)  # type: ignore[call-overload]
     figure.savefig(args.picture, dpi=100)
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from matplotlib import colormaps, style
+from matplotlib import style
 from matplotlib.animation import FuncAnimation, PillowWriter
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
@@ -19,10 +19,16 @@ CHARGE_NAMES = {"+": "positive", "-": "negative", "0": "neutral"}
 def frame_axes(axes: Axes3D, low: Array, high: Array) -> None:
     """Shows the box at one scale on all axes, none of which is flat."""
     sides = np.maximum(high - low, 0.25 * ((high - low).max() or 1))
+    power = int(np.clip(np.log10(10 * sides.max()) // 3, -3, 3))
+    unit, prefix = 1000.0**power, "nµm kMG"[power + 3].strip()
     for name, centre, side in zip("xyz", (low + high) / 2, sides, strict=True):
         axes.set(**{f"{name}lim": (centre - side / 2, centre + side / 2)})
         axis = getattr(axes, f"{name}axis")
-        axis.set_label_text(f"{name} (m)")
+        # A small orbit far out is measured from a round number near it.
+        origin = round(centre / unit, -1) * unit if abs(centre) > 100 * side else 0
+        shift = f" {-origin:+.9g} m" if origin else ""
+        axis.set_label_text(f"{name}{shift} ({prefix}m)")
+        axis.set_major_formatter(lambda at, _, origin=origin: f"{round((at - origin) / unit, 4):g}")
         axis.set_major_locator(MaxNLocator(2 + int(3 * side / sides.max())))
         axis.set_pane_color((1, 1, 1, 0.02))
     axes.set_box_aspect(sides, zoom=0.88)
@@ -34,7 +40,7 @@ def colours_of(tracks: Tracks) -> Array:
     """By charge if that is known, and else by particle."""
     if tracks.charges:
         return np.asarray(to_rgba_array([COLOURS[sign] for sign in tracks.charges]))
-    return np.asarray(colormaps["hsv"](tracks.numbers * 0.618 % 1))
+    return 0.65 + 0.35 * np.cos(2 * np.pi * (0.618 * tracks.numbers[:, None] + [0, 0.33, 0.67]))
 
 
 def save(

@@ -1,10 +1,10 @@
 const TEXTURE_WIDTH = 2048;
 
-// An instance is a particle, and vertex i lies i records behind it. All positions stay in a
-// texture, so a frame uploads nothing.
+// Each particle has `vertices` in one draw call: its head, and then both ends of each piece of its
+// trail. All positions stay in a texture, so a frame uploads nothing.
 const TRACK_SHADER = `
   uniform highp sampler2D points;
-  uniform int records, firstParticle;
+  uniform int records, firstParticle, vertices;
   uniform float trail;
   uniform bool byCharge;
   uniform vec3 chargeColours[3];
@@ -15,8 +15,8 @@ const TRACK_SHADER = `
   }
 
   void main() {
-    int particle = firstParticle + gl_InstanceID;
-    float at = clamp(ceil(time) - float(gl_VertexID), 0.0, time);
+    int particle = firstParticle + gl_VertexID / vertices;
+    float at = clamp(ceil(time) - float((gl_VertexID % vertices + 1) / 2), 0.0, time);
     vec4 point = mix(fetch(particle, int(at)), fetch(particle, int(at) + 1), fract(at));
     vec3 hue = 0.65 + 0.35 * cos(6.2832 * (0.618 * float(particle) + vec3(0, 0.33, 0.67)));
     float fade = 1.0 - 0.85 * min((time - at) / trail, 1.0);
@@ -153,16 +153,17 @@ class Renderer {
 
     const count = this.focus === null ? run.numbers.length : 1;
     const density = Math.min(1, Math.max(0.25, 12 / Math.sqrt(count)));
-    const trailVertices = Math.min(trail, Math.ceil(time)) + 1;
+    const trailVertices = 2 * Math.min(trail, Math.ceil(time));
     gl.disableVertexAttribArray(0);
-    for (const [mode, vertices] of [[gl.LINE_STRIP, trailVertices], [gl.POINTS, 1]]) {
+    for (const [mode, vertices] of [[gl.LINES, trailVertices], [gl.POINTS, 1]]) {
       const at = use(this.trackProgram, mode, mode === gl.POINTS ? 1 : density, 2 + 5 * density);
       gl.uniform1i(at("records"), run.records);
       gl.uniform1i(at("firstParticle"), this.focus ?? 0);
       gl.uniform1f(at("trail"), trail);
       gl.uniform1i(at("byCharge"), byCharge);
       gl.uniform3fv(at("chargeColours"), [..."+-0"].flatMap((sign) => rgb(run.colours[sign])));
-      gl.drawArraysInstanced(mode, 0, vertices, count);
+      gl.uniform1i(at("vertices"), vertices);
+      gl.drawArrays(mode, 0, vertices * count);
     }
 
     gl.enableVertexAttribArray(0);

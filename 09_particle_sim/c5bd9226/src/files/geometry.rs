@@ -9,9 +9,11 @@ use super::hits::GRID_EDGE;
 use super::statement::{self, Statement, at_line};
 use crate::surface::{MAX_SURFACES, Shape, Surface};
 
-/// Reads a geometry file.
+/// Reads a geometry file, which must not be empty.
 pub fn read(path: &Path) -> Result<Vec<Surface>> {
-    parse(&read_text(path, statement::MAX_BYTES)?).in_file(path)
+    let surfaces = parse(&read_text(path, statement::MAX_BYTES)?).in_file(path)?;
+    ensure!(!surfaces.is_empty(), "{}: there is no detector or aperture", path.display());
+    Ok(surfaces)
 }
 
 /// The same for a text in memory.

@@ -119,6 +119,7 @@ fn bad_fields_are_refused() {
 #[test]
 fn bad_geometry_is_refused() {
     let cases = [
+        ("# none", "there is no detector or aperture"),
         ("wall plane", "line 1: expected detector, aperture"),
         ("\ndetector cube", "line 2: expected plane, cylinder, sphere"),
         ("detector cylinder", "`radius=` is missing"),
@@ -128,7 +129,7 @@ fn bad_geometry_is_refused() {
         ("detector plane name=\"a", "the quote is not closed"),
     ];
     for (text, cause) in cases {
-        assert_contains(&message(geometry::parse(text)), cause);
+        assert_contains(&message(geometry::read(&Scratch::new().write("g.txt", text))), cause);
     }
 }
 

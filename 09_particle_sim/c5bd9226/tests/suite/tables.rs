@@ -35,6 +35,8 @@ fn spellings_give_the_same_particle() {
         "# columns: x y z (m) vx vy vz (m/s) q (C) m (kg)\n0.5 -1 0 1e6 2500 0 1.6e-19 9.1e-31",
         "x (mm) y (cm) z [m] vx (km/s) vy_m_s vz/c q m\n500 -100 0 1000 2500 0 1.6e-19 9.1e-31",
         "x,y,z,vx,vy,vz,q,m\nmm,mm,mm,m/s,m/s,m/s,C,kg\n500,-1000,0,1e6,2500,0,1.6e-19,9.1e-31",
+        "0,5;-1;0;1000000;2500;0;1.6e-19;9.100e-31",
+        "x,y,z,vx,vy,vz,q,m\n-,-,-,-,-,-,-,-\n0.5,-1,0,1e6,2500,0,1.6e-19,9.1e-31",
         ";;;;;;;;\n;0.5;-1;0;1e6;2500;0;1.6e-19;9.1e-31",
     ];
     for text in texts {
@@ -83,7 +85,10 @@ fn faults_name_their_line() {
         (format!("{header},x\n0,0,0,0,0,0,1,1,0"), "the column \"x\" twice"),
         ("x (ft),y,z,vx,vy,vz,q,m\n0,0,0,0,0,0,1,1".into(), "the unit \"ft\" is none of"),
         ("x (mm),y,z,vx,vy,vz,q,m\n0,0,0,0,0,0,1,1".into(), "\"y\" needs one too"),
-        ("0;0;0;1,500;0;0;1;1".into(), "line 1: \"1,500\" may have a decimal comma or thousands"),
+        (
+            "0;0;0;1,500;0;0;1.6e-19;1".into(),
+            "line 1: \"1,500\" may have a decimal comma or thousands",
+        ),
     ];
     for (text, cause) in cases {
         assert_contains(&message(parse(&text, true, &mut vec![])), cause);

@@ -71,7 +71,7 @@ impl<'a, const N: usize> Header<'a, N> {
     pub fn add_units<'b>(&mut self, units: impl Iterator<Item = &'b str>) {
         for (cell, unit) in self.cells.iter_mut().zip(units) {
             if let Some((_, own)) = cell.as_mut().filter(|(_, own)| own.is_empty()) {
-                *own = unit.trim_matches(['(', ')', '[', ']']).into();
+                *own = unit.trim_matches(['(', ')', '[', ']', '-']).into();
             }
         }
     }

@@ -5,7 +5,7 @@ use common::{Result, ensure, invalid};
 
 use super::cells::Separator;
 use super::header::{Column, Header, Places, names};
-use super::number::{Decimal, is_number};
+use super::number::{Decimal, has_exponent, is_number};
 use super::{Line, MAX_TITLES, content, numbers_in, rows_of};
 
 /// How the rows of one table are written.
@@ -41,10 +41,13 @@ impl<'a, const N: usize> Layout<'a, N> {
     /// The first number that can be read in one way only decides for all.
     fn find_decimal(&self, body: &[Line]) -> Result<Decimal> {
         let mut doubtful = None;
-        for (number, line) in rows_of::<N>(body) {
+        // Past the first rows, only a comma within a cell could be news.
+        let sign = if self.separator == Separator::Mark(',') { '"' } else { ',' };
+        let telling = |(index, line): &(usize, Line)| *index < 1000 || line.1.contains(sign);
+        for (_, (number, line)) in rows_of::<N>(body).enumerate().filter(telling) {
             for (place, cell) in self.separator.split(line).enumerate() {
                 let is_read = self.places.is_none_or(|places| places.cells.contains(&place));
-                if !is_read || !cell.contains([',', '.']) {
+                if !is_read || !(cell.contains(',') || cell.contains('.') && !has_exponent(cell)) {
                     continue;
                 }
                 if let Some(decimal) = Decimal::evident_in(cell) {
@@ -118,7 +121,7 @@ fn find_header<const N: usize>(
     {
         match titles[index + 1..] {
             [] => {}
-            [(_, units)] if separator.split(units).count() == header.width() => {
+            [(_, units)] if is_units_row(units, separator, header.width()) => {
                 header.add_units(separator.split(units));
             }
             [(number, line), ..] => {
@@ -145,4 +148,10 @@ fn find_header<const N: usize>(
         }
     }
     Ok(None)
+}
+
+fn is_units_row(line: &str, separator: Separator, width: usize) -> bool {
+    let has_number =
+        |cell: &str| cell.chars().find(|c| c.is_alphanumeric()).is_some_and(char::is_numeric);
+    separator.split(line).count() == width && !separator.split(line).any(has_number)
 }

@@ -23,11 +23,14 @@ impl Decimal {
     /// The finite number in `cell`.
     pub fn parse(self, cell: &str) -> Result<f64> {
         ensure!(!cell.is_empty(), "the value is missing");
-        let value = self.read(cell).ok_or_else(|| match Self::evident_in(cell) {
-            Some(Self::Comma) => invalid!("{} has a decimal comma among points", quoted(cell)),
-            Some(Self::Point) => invalid!("{} has a decimal point among commas", quoted(cell)),
-            None => invalid!("{} is not a number", quoted(cell)),
-        })?;
+        // An exponent rules out thousands, and spreadsheets may leave such a cell as it was typed.
+        let as_typed = || Self::evident_in(cell).filter(|_| has_exponent(cell))?.read(cell);
+        let value =
+            self.read(cell).or_else(as_typed).ok_or_else(|| match Self::evident_in(cell) {
+                Some(Self::Comma) => invalid!("{} has a decimal comma among points", quoted(cell)),
+                Some(Self::Point) => invalid!("{} has a decimal point among commas", quoted(cell)),
+                None => invalid!("{} is not a number", quoted(cell)),
+            })?;
         ensure!(value.is_finite(), "{} is not a finite number", quoted(cell));
         Ok(value)
     }
@@ -43,7 +46,8 @@ impl Decimal {
         let marks = [group, ' ', '\u{a0}', '\u{202f}', '\'', '\u{2019}'];
         let groups: Vec<_> = whole.trim_start_matches(['+', '-']).split(marks).collect();
         let is_grouped = groups.len() == 1
-            || (1..=3).contains(&groups[0].len())
+            || !has_exponent(&cell)
+                && (1..=3).contains(&groups[0].len())
                 && !groups[0].starts_with('0')
                 && groups[1..].iter().all(|digits| digits.len() == 3);
         if !is_grouped || fraction.contains(group) {
@@ -51,6 +55,11 @@ impl Decimal {
         }
         (whole.replace(marks, "") + &fraction.replace(point, ".")).parse().ok()
     }
+}
+
+/// Whether the number `cell` is in scientific notation.
+pub fn has_exponent(cell: &str) -> bool {
+    cell.contains(['e', 'E', 'd', 'D'])
 }
 
 /// Whether `cell` is a number, finite or not, with either mark.
