@@ -14,7 +14,7 @@ struct Fractions {
     Real first, second;
 };
 
-/// The fields are explained in surface.rs.
+/// A detector, or an aperture if it `stops`. A plane reaches from `inner` to `radius`.
 struct Surface {
     Placement place;
     Real radius, inner, half_length, inverse_radius;

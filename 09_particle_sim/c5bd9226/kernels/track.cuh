@@ -1,4 +1,12 @@
-// The time loop, which all tracking kernels share.
+// The time loop, which all tracking kernels share. The host defines, in gpu/variant.rs:
+//   Real, Word, Stored   the type to compute in, the integer of its size, and the type of records
+//   PUSHER               a Scheme
+//   MAGNETIC_PARTS, ELECTRIC_PARTS   the arguments of each field's FieldReader
+//   SURFACES, STOPS_OUTSIDE, TURNED  how many surfaces, and whether particles stop outside the
+//                                    grids, and whether any part has other axes than the lab's
+//   VELOCITIES           whether they are recorded
+//   FOLD_STEPS           the steps after which an offset is folded into its base
+//   TUNED, MOTION, LOOKUP, STAGE, THREADS, UNROLL, BURST   tuning, which `Variant` explains
 #pragma once
 #include "state.cuh"
 

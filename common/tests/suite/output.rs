@@ -65,3 +65,16 @@ fn outputs_may_not_replace_inputs_or_each_other() {
     assert_contains(&message(check_distinct(&[], &[&new, &scratch.path("./new")])), "overwrite");
     assert_contains(&message(check_distinct(&[&scratch.path("")], &[&input])), "overwrite");
 }
+
+#[test]
+fn a_file_can_be_written_out_of_order_but_a_device_cannot() {
+    let scratch = Scratch::new();
+    let mut file = OutputFile::create(&scratch.path("out")).unwrap();
+    for (offset, bytes) in [(2, b"cd"), (0, b"ab")] {
+        file.seek(offset).and_then(|()| file.write(bytes)).unwrap();
+    }
+    file.commit().unwrap();
+    assert_eq!(scratch.read("out"), b"abcd");
+    let mut device = OutputFile::create(Path::new("/dev/null")).unwrap();
+    assert_contains(&message(device.seek(0)), "in order");
+}

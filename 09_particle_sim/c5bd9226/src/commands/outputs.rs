@@ -7,6 +7,7 @@ use common::Result;
 use common::cli::present;
 use common::output::OutputFile;
 use common::report;
+use indicatif::ProgressBar;
 
 use crate::engine::{self, Backend, Delivery, Quantity, Sink, Summary};
 use crate::files::hits::HitsFile;
@@ -57,7 +58,7 @@ pub struct Outputs<S> {
     hits: Option<HitsFile>,
     scene: Option<OutputFile>,
     memory: usize,
-    progress: Box<dyn Fn(u64)>,
+    progress: ProgressBar,
 }
 
 impl<S: Real> Outputs<S> {
@@ -72,7 +73,7 @@ impl<S: Real> Outputs<S> {
             hits: hits.transpose()?,
             scene: flags.scene.as_deref().map(OutputFile::create).transpose()?,
             memory: (flags.memory as usize) << 20,
-            progress: Box::new(drop),
+            progress: ProgressBar::hidden(),
         })
     }
 
@@ -84,8 +85,7 @@ impl<S: Real> Outputs<S> {
     /// Runs `simulation` into the files, and gives them their names.
     pub fn fill(mut self, simulation: &Simulation, backend: Backend) -> Result<Summary> {
         let work = simulation.particles.len().saturating_mul(simulation.settings.pushes() as usize);
-        let bar = report::progress_in_steps(work);
-        self.progress = Box::new(move |steps| bar.inc(steps));
+        self.progress = report::progress_in_steps(work);
         let delivery = Delivery {
             velocities: self.velocities.is_some(),
             memory: self.memory,
@@ -113,6 +113,6 @@ impl<S: Real> Sink<S> for Outputs<S> {
     }
 
     fn progress(&mut self, steps: u64) {
-        (self.progress)(steps);
+        self.progress.inc(steps);
     }
 }

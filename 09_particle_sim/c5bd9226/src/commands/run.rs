@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use common::Result;
-use common::cli::{JobFlags, present, value_name};
+use common::cli::{JobFlags, value_name};
 use common::report::warn;
 
 use super::outputs::{OutputFlags, Outputs};
@@ -43,69 +43,59 @@ pub struct Args {
     choices: Choices,
 }
 
-/// What the input files say.
-struct Inputs {
-    simulation: Simulation,
-    chooses_substeps: bool,
-    grid_paths: Vec<PathBuf>,
-}
-
 impl Args {
-    fn read(&self, warnings: &mut Vec<String>) -> Result<Inputs> {
-        let choices = match &self.params {
-            Some(path) => self.choices.or_file(path, warnings)?,
-            None => self.choices,
-        };
+    /// Reads the inputs, and begins the job.
+    fn begin(&self, device: &DeviceFlags, warnings: &mut Vec<String>) -> Result<Begun> {
+        let Self { particles, field, efield, params, geometry, .. } = self;
+        let start = Instant::now();
+        let choices =
+            params.as_ref().map_or(Ok(self.choices), |p| self.choices.or_file(p, warnings))?;
         let settings = choices.settings()?;
         let mut read_field = |path: &Option<PathBuf>, nature| match path {
             Some(path) => field::read(path, nature, warnings),
             None => Ok(FieldFile::default()),
         };
-        let magnetic = read_field(&self.field, Nature::Magnetic)?;
-        let electric = read_field(&self.efield, Nature::Electric)?;
-        let simulation = Simulation {
-            surfaces: self.geometry.as_deref().map_or(Ok(Vec::new()), geometry::read)?,
-            particles: particles::read(&self.particles, settings.relativistic, warnings)?,
-            magnetic: magnetic.field,
-            electric: electric.field,
-            settings,
-        };
+        let magnetic = read_field(field, Nature::Magnetic)?;
+        let electric = read_field(efield, Nature::Electric)?;
+        let surfaces = geometry.as_deref().map_or(Ok(Vec::new()), geometry::read)?;
+
+        let grids = magnetic.grid_paths.iter().chain(&electric.grid_paths);
+        let others = [field, efield, params, geometry].into_iter().flatten();
+        let inputs: Vec<_> = grids.chain(others).chain([particles]).map(PathBuf::as_path).collect();
+        // Opening a GPU takes as long as reading a million particles.
+        let (particles, job) = rayon::join(
+            || particles::read(particles, settings.relativistic, warnings),
+            || Job::begin(start, &inputs, &self.outputs.paths(), &self.job, device),
+        );
+        let (particles, magnetic, electric) = (particles?, magnetic.field, electric.field);
+        let simulation = Simulation { particles, magnetic, electric, surfaces, settings };
         simulation.check()?;
-        Ok(Inputs {
-            simulation,
-            chooses_substeps: choices.substeps == Some(Substeps::Auto),
-            grid_paths: [magnetic.grid_paths, electric.grid_paths].concat(),
-        })
+        Ok(Begun { job: job?, simulation, substeps: choices.substeps })
     }
+}
+
+/// A job whose inputs are read.
+struct Begun {
+    job: Job,
+    simulation: Simulation,
+    substeps: Option<Substeps>,
 }
 
 /// Runs the command.
 pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
-    let (start, mut warnings) = (Instant::now(), Vec::new());
-    let inputs = args.read(&mut warnings);
+    let mut warnings = Vec::new();
+    let begun = args.begin(device, &mut warnings);
     warnings.iter().for_each(warn);
-    let inputs = inputs?;
-    let Args { particles, field, efield, params, geometry, .. } = args;
-    let mut paths = present([
-        Some(particles),
-        field.as_ref(),
-        efield.as_ref(),
-        params.as_ref(),
-        geometry.as_ref(),
-    ]);
-    let grid_paths = inputs.grid_paths.clone();
-    paths.extend(grid_paths.iter().map(PathBuf::as_path));
-    let job = Job::begin(start, &paths, &args.outputs.paths(), &args.job, device)?;
     match args.outputs.dtype {
-        Precision::F32 => track::<f32>(job, inputs, &args.outputs),
-        Precision::F64 => track::<f64>(job, inputs, &args.outputs),
+        Precision::F32 => track::<f32>(begun?, &args.outputs),
+        Precision::F64 => track::<f64>(begun?, &args.outputs),
     }
 }
 
-fn track<S: Real>(mut job: Job, inputs: Inputs, flags: &OutputFlags) -> Result<()> {
-    let mut simulation = inputs.simulation;
+fn track<S: Real>(begun: Begun, flags: &OutputFlags) -> Result<()> {
+    let Begun { mut job, mut simulation, substeps } = begun;
     let outputs = Outputs::<S>::create(flags, &simulation)?;
-    if inputs.chooses_substeps {
+    if substeps == Some(Substeps::Auto) {
         simulation.settings.substeps = choose_substeps(&simulation, job.backend())?;
     }
     let (settings, resolution) = (&simulation.settings, Resolution::at_start(&simulation));
@@ -114,10 +104,10 @@ fn track<S: Real>(mut job: Job, inputs: Inputs, flags: &OutputFlags) -> Result<(
     let bytes = outputs.trajectory_bytes();
     let summary = outputs.fill(&simulation, job.backend())?;
     resolution.late_warning(summary.worst_turn, settings).iter().for_each(warn);
-    if summary.outside > 0
-        && settings.outside == Outside::Zero
-        && simulation.magnetic.elements.is_empty()
-    {
+    // In a beam line, the space between its parts is meant to be empty.
+    let is_one_map =
+        simulation.magnetic.elements.is_empty() && simulation.magnetic.grids.len() <= 1;
+    if summary.outside > 0 && settings.outside == Outside::Zero && is_one_map {
         warn(format_args!(
             "{} of the particles went outside the grid, where it gives no field; --outside stop \
              would stop them at its edge",

@@ -8,6 +8,8 @@ use crate::vector::{Axes, Placement, Vec3};
 
 /// The most bytes of a file of statements.
 pub const MAX_BYTES: u64 = 1 << 20;
+/// More than any statement has.
+const MAX_OPTIONS: usize = 16;
 /// The options that [`Statement::placement`] reads.
 pub const PLACEMENT: [&str; 3] = ["at", "axis", "roll"];
 
@@ -63,6 +65,7 @@ impl Statement {
                 ([None, ..], _) => return Err(invalid!("`=` has no key before it")),
                 ([Some(key), None, rest @ ..], _) => {
                     let key = key.to_lowercase();
+                    ensure!(statement.options.len() < MAX_OPTIONS, "there are too many keys");
                     ensure!(statement.text(&key).is_none(), "{} is given twice", quoted(&key));
                     statement.options.push((key, String::new()));
                     rest
@@ -81,8 +84,10 @@ impl Statement {
 
     /// The word at `index`, which must be one of `known`.
     pub fn keyword(&self, index: usize, known: &[&'static str]) -> Result<&'static str> {
-        let word = self.words.get(index).map_or("", String::as_str);
-        let found = known.iter().find(|name| name.eq_ignore_ascii_case(word));
+        let key = || self.options.first().map_or("", |option| &option.0);
+        let word = self.words.get(index).map_or_else(key, String::as_str);
+        let found =
+            known.iter().find(|name| index < self.words.len() && name.eq_ignore_ascii_case(word));
         found
             .copied()
             .ok_or_else(|| invalid!("expected {}, not {}", known.join(", "), quoted(word)))

@@ -82,25 +82,16 @@ impl<R: Real, S: Real> Tracker<R, S> {
         kernel: Kernel,
         workload: Workload,
     ) -> Result<Self> {
-        let free_bytes = stream.context().mem_get_info()?.0;
-        let variant = Variant::choose::<R, S>(model, kernel, workload, free_bytes);
-        Self::with_variant(gpu, stream, model, variant, workload.particles)
-    }
-
-    /// The same with the caller's tuning, for launches of up to `max_particles`.
-    pub fn with_variant(
-        gpu: &Gpu,
-        stream: &Arc<CudaStream>,
-        model: &Model<R>,
-        variant: Variant,
-        max_particles: usize,
-    ) -> Result<Self> {
+        let max_particles = workload.particles;
         ensure!(max_particles <= MAX_PARTICLES, "{max_particles} particles are too many");
         ensure!(
-            model.method == Method::Leapfrog || variant.kernel == Kernel::Tuned,
+            model.method == Method::Leapfrog || kernel == Kernel::Tuned,
             "only the tuned kernel works in the field's frame"
         );
-        let sorts = variant.brick_bits > 0 && model.grids().next().is_some();
+        stream.context().bind_to_thread()?;
+        let free_bytes = stream.context().mem_get_info()?.0;
+        let variant = Variant::choose::<R, S>(model, kernel, workload, free_bytes);
+        let sorts = variant.brick_bits > 0;
         let sorter = sorts.then(|| Sorter::new(gpu, stream, model, &variant, max_particles));
         Ok(Self {
             stream: stream.clone(),

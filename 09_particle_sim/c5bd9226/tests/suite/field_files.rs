@@ -102,6 +102,8 @@ fn bad_fields_are_refused() {
         ("grid\nhuge.bin", "takes 12884901924 bytes"),
         ("grid\ntable.dat", "must end in .csv, .tsv or .txt"),
         ("0 0 1\nsolenod B=1", "line 2: expected uniform, grid, dipole"),
+        (&(0..50_000).map(|key| format!("k{key}=1 ")).collect::<String>(), "too many keys"),
+        ("Bz = 1", "bend, not \"bz\""),
         ("mirror B=1", "`L=` is missing"),
         ("mirror B=1 L=0", "L must be positive"),
         ("mirror B=1,5 L=1", "not one number"),

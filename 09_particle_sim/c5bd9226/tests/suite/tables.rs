@@ -65,6 +65,8 @@ fn faults_name_their_line() {
     let cases = [
         ("# nothing\n".to_owned(), "no rows"),
         (header.into(), "no rows"),
+        ("word #N/A ".repeat(100_000), "no rows"),
+        (format!("{}\n1 2", "a_b ".repeat(100_000)), "line 2: expected 8 values"),
         (
             format!("{LINE}\n\n1 2 3 4 5 6 7"),
             "line 3: expected 8 values (x y z vx vy vz q m), found 7",

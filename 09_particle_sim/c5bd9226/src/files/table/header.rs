@@ -6,6 +6,9 @@ use common::{Result, ensure, invalid};
 use super::cells::Separator;
 use crate::files::units::Units;
 
+/// A longer cell is prose, and trying each of its prefixes as a name would take long.
+const MAX_NAME_BYTES: usize = 80;
+
 /// A column that a table must have.
 #[derive(Clone, Copy, Debug)]
 pub struct Column {
@@ -110,6 +113,9 @@ pub fn names(columns: &[Column]) -> String {
 
 /// The column that `cell` names, and its unit: `x`, `x (mm)`, `x[mm]`, `x/mm`, `x_mm`, `mf.Bx (T)`.
 fn identify(cell: &str, columns: &[Column]) -> Option<(usize, String)> {
+    if cell.len() > MAX_NAME_BYTES {
+        return None;
+    }
     let find = |name: &str| {
         let name = name.rsplit('.').next()?.to_lowercase().replace([' ', '_', '-'], "");
         columns.iter().position(|column| column.names.contains(&name.as_str()))

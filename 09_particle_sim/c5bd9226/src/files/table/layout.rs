@@ -69,7 +69,11 @@ impl<'a, const N: usize> Layout<'a, N> {
     /// The numbers of a row. `cells` is scratch space.
     pub fn parse<'b>(&self, line: &'b str, cells: &mut Vec<&'b str>) -> Result<[f64; N]> {
         cells.clear();
-        cells.extend(self.separator.split(line));
+        match self.separator == Separator::Space && line.is_ascii() && !line.contains('"') {
+            // The same cells, sooner.
+            true => cells.extend(line.split_ascii_whitespace()),
+            false => cells.extend(self.separator.split(line)),
+        }
         let width = self.places.map_or(N, |places| places.width);
         while cells.len() > width && cells.last() == Some(&"") {
             cells.pop();

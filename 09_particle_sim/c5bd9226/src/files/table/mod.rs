@@ -75,7 +75,11 @@ fn content<const N: usize>(line: &str) -> &str {
         let cells = line[..at].split([' ', '\t', ',', ';', '|']).filter(|cell| !cell.is_empty());
         !(1..N).contains(&cells.count()) && data_lines(&line[at..]).next().is_none()
     };
-    let data = line.match_indices('#').find(starts_comment).map_or(line, |(at, _)| &line[..at]);
+    let data = line
+        .match_indices('#')
+        .take(2 * N)
+        .find(starts_comment)
+        .map_or(line, |(at, _)| &line[..at]);
     if is_blank(data) || data.starts_with('%') { "" } else { data }
 }
 
