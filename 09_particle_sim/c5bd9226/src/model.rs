@@ -65,7 +65,6 @@ impl<R: Real> Model<R> {
         let Simulation { magnetic, electric, surfaces, settings, .. } = simulation;
         let mut surface_numbers: Vec<_> = (0..surfaces.len()).collect();
         surface_numbers.sort_by_key(|&number| !surfaces[number].stops);
-        let has_grids = !(magnetic.grids.is_empty() && electric.grids.is_empty());
         Self {
             method,
             scheme: settings.scheme(),
@@ -75,7 +74,7 @@ impl<R: Real> Model<R> {
             frame: Axes::along(magnetic.uniform, 0.0).unwrap_or_default().cast(),
             sheets: surface_numbers.iter().map(|&number| Sheet::new(&surfaces[number])).collect(),
             surface_numbers,
-            stops_outside: has_grids && settings.outside == Outside::Stop,
+            stops_outside: simulation.grid_count() > 0 && settings.outside == Outside::Stop,
         }
     }
 

@@ -1,6 +1,7 @@
 //! A particle as the user gives it.
 
-use common::{Result, ensure};
+use common::{Result, ensure, invalid};
+use rayon::prelude::*;
 
 use crate::vector::{Vec3, vec3};
 
@@ -56,4 +57,12 @@ impl Particle {
         let speed = self.velocity.length();
         LIGHT_SPEED / ((LIGHT_SPEED - speed) * (LIGHT_SPEED + speed)).sqrt()
     }
+}
+
+/// Refuses the first of `particles` that cannot exist, as a `noun` with its number.
+pub(crate) fn check_all(particles: &[Particle], relativistic: bool, noun: &str) -> Result<()> {
+    let fault = particles.par_iter().enumerate().find_map_first(|(number, particle)| {
+        particle.check(relativistic).err().map(|cause| invalid!("{noun} {number}: {cause}"))
+    });
+    fault.map_or(Ok(()), Err)
 }

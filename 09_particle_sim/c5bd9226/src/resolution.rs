@@ -99,7 +99,7 @@ fn turn_warning((turn, particle): Worst, settings: &Settings) -> Option<String> 
 }
 
 fn remedy(excess: f64, settings: &Settings) -> String {
-    let dt = settings.dt / settings.substeps as f64 / excess;
+    let dt = settings.substep() / excess;
     format!("use dt = {dt:.1e} or --substeps auto")
 }
 

@@ -1,10 +1,9 @@
 //! The problem to solve.
 
-use common::{Result, ensure, invalid};
-use rayon::prelude::*;
+use common::{Result, ensure};
 
 use crate::fields::{Field, MAX_ELEMENTS, MAX_GRIDS};
-use crate::particle::Particle;
+use crate::particle::{Particle, check_all};
 use crate::settings::Settings;
 use crate::surface::{MAX_SURFACES, Surface};
 
@@ -33,12 +32,17 @@ impl Simulation {
         Self { particles, magnetic, electric, surfaces: Vec::new(), settings }
     }
 
+    /// The grids of both fields.
+    pub fn grid_count(&self) -> usize {
+        self.magnetic.grids.len() + self.electric.grids.len()
+    }
+
     /// Refuses a problem that has no meaning or passes a limit.
     pub fn check(&self) -> Result<()> {
         self.settings.check()?;
         let counts = [
             ("particles", self.particles.len(), MAX_PARTICLES),
-            ("grids", self.magnetic.grids.len() + self.electric.grids.len(), MAX_GRIDS),
+            ("grids", self.grid_count(), MAX_GRIDS),
             ("magnetic elements", self.magnetic.elements.len(), MAX_ELEMENTS),
             ("electric elements", self.electric.elements.len(), MAX_ELEMENTS),
             ("surfaces", self.surfaces.len(), MAX_SURFACES),
@@ -46,10 +50,6 @@ impl Simulation {
         for (what, count, limit) in counts {
             ensure!(count <= limit, "{count} {what} pass the limit of {limit}");
         }
-        let fault = self.particles.par_iter().enumerate().find_map_first(|(index, particle)| {
-            let cause = particle.check(self.settings.relativistic).err()?;
-            Some(invalid!("particle {index}: {cause}"))
-        });
-        fault.map_or(Ok(()), Err)
+        check_all(&self.particles, self.settings.relativistic, "particle")
     }
 }

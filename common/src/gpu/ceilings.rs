@@ -1,6 +1,6 @@
-//! The memory bandwidth that a card really reaches.
+//! The memory bandwidth and the rate of arithmetic that a card really reaches.
 
-use cudarc::driver::PushKernelArg;
+use cudarc::driver::{CudaFunction, PushKernelArg};
 
 use super::{Gpu, KernelSource, alloc, grid};
 use crate::timing::{gigabytes_per_second, time_gpu};
@@ -52,4 +52,20 @@ impl Ceilings {
     pub fn floor_ms(&self, read: usize, written: usize) -> f64 {
         (read as f64 / self.read_gbps + written as f64 / self.fill_gbps) / 1e6
     }
+}
+
+/// The threads of `function` that the card gets through in a millisecond when it is full of them.
+///
+/// # Safety
+///
+/// The kernel's only argument must be a pointer, through which it touches 8 bytes at most.
+pub unsafe fn threads_per_ms(gpu: &Gpu, function: &CudaFunction) -> Result<f64> {
+    let threads = gpu.multiprocessors() << 14;
+    let (stream, config) = (gpu.new_stream()?, grid(threads, 256, 256)?);
+    let timing = time_gpu(&stream, &mut [alloc::<u64>(&stream, 1)?], |word| {
+        // SAFETY: the caller vouches for the kernel, and the buffer has 8 bytes.
+        unsafe { stream.launch_builder(function).arg(word).launch(config) }?;
+        Ok(())
+    })?;
+    Ok(threads as f64 / timing.ms)
 }

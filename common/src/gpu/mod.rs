@@ -9,7 +9,7 @@ mod pinned;
 mod source;
 mod transfer;
 
-pub use ceilings::Ceilings;
+pub use ceilings::{Ceilings, threads_per_ms};
 pub use device::{Gpu, alloc, card_count, driver_version};
 pub use launch::{check_aligned, grid};
 pub use pinned::Pinned;

@@ -2,10 +2,9 @@
 
 use std::time::Instant;
 
-use common::gpu::{Gpu, KernelSource, Pinned, alloc, grid};
-use common::timing::{Timing, elapsed_ms, time_gpu};
+use common::gpu::{Gpu, KernelSource, Pinned, alloc, threads_per_ms};
+use common::timing::{Timing, elapsed_ms};
 use common::{Result, kernel_file};
-use cudarc::driver::PushKernelArg;
 
 const CHAINS: usize = 8;
 const LINKS: usize = 256;
@@ -19,15 +18,9 @@ pub fn exponentials_source() -> KernelSource {
 
 /// The exponentials that the card takes in a millisecond when it does nothing else.
 pub fn exponentials_per_ms(gpu: &Gpu) -> Result<f64> {
-    let threads = gpu.multiprocessors() << 14;
     let function = gpu.function(&exponentials_source(), "exponentials")?;
-    let (stream, config) = (gpu.new_stream()?, grid(threads, 256, 256)?);
-    let timing = time_gpu(&stream, &mut [alloc::<f32>(&stream, 1)?], |never| {
-        // SAFETY: the kernel takes a pointer to one float.
-        unsafe { stream.launch_builder(&function).arg(never).launch(config) }?;
-        Ok(())
-    })?;
-    Ok((threads * CHAINS * LINKS) as f64 / timing.ms)
+    // SAFETY: the kernel takes a pointer to one float.
+    Ok(unsafe { threads_per_ms(gpu, &function) }? * (CHAINS * LINKS) as f64)
 }
 
 /// The time to upload one buffer of `bytes` while downloading another, in pinned memory.

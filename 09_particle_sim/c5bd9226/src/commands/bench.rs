@@ -9,6 +9,7 @@ use crate::engine::{self, Backend, Delivery, Quantity, Sink};
 use crate::gpu::ceiling::multiply_adds_per_ms;
 use crate::samples::Sample;
 use crate::settings::Precision::{self, F32, F64};
+use crate::state::State;
 use crate::{Hit, Settings, Simulation, Vec3, vec3};
 
 const PARTICLES: usize = 1 << 20;
@@ -97,7 +98,8 @@ pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
 
 fn measure(bench: &mut Bench, case: &Case, device: &DeviceFlags, gpu: Option<&Gpu>) -> Result<()> {
     let (simulation, few) = (case.simulation(PARTICLES)?, case.simulation(PLAIN_PARTICLES)?);
-    let state_bytes = PARTICLES * if case.2 == F32 { 48 } else { 96 };
+    let state_bytes =
+        PARTICLES * if case.2 == F32 { size_of::<State<f32>>() } else { size_of::<State<f64>>() };
     let record_bytes = PARTICLES * simulation.settings.records() * size_of::<Vec3<f32>>();
     let traffic = Traffic { read: state_bytes, written: state_bytes + record_bytes };
     let is_recorded = case.3 < STEPS;

@@ -119,7 +119,7 @@ fn track<S: Real>(begun: Begun, flags: &OutputFlags) -> Result<()> {
 }
 
 fn log(job: &mut Job, simulation: &Simulation, summary: &Summary, trajectory_bytes: u64) {
-    let Simulation { particles, magnetic, electric, surfaces, settings } = simulation;
+    let Simulation { particles, surfaces, settings, .. } = simulation;
     let ms = if job.backend().gpu.is_some() { summary.time.gpu_ms } else { summary.time.cpu_ms };
     let log = &mut job.log;
     log.set("particles", particles.len());
@@ -130,7 +130,7 @@ fn log(job: &mut Job, simulation: &Simulation, summary: &Summary, trajectory_byt
     log.set("relativistic", settings.relativistic);
     log.set("precision", value_name(&settings.precision));
     log.measure("max_omega_dt", summary.worst_turn.0);
-    let has_grids = !(magnetic.grids.is_empty() && electric.grids.is_empty());
+    let has_grids = simulation.grid_count() > 0;
     if has_grids {
         log.set("particles_outside_grid", summary.outside);
     }

@@ -77,9 +77,3 @@ impl From<Grid> for Field {
         Self { grids: vec![grid], ..Self::default() }
     }
 }
-
-impl From<Element> for Field {
-    fn from(element: Element) -> Self {
-        Self { elements: vec![element], ..Self::default() }
-    }
-}

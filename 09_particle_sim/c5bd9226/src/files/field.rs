@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use common::input::{has_extension, read_text};
 use common::{Result, ensure, invalid};
 
-use super::statement::{self, Statement, at_line};
+use super::statement::{self, Statement};
 use super::table::{self, Column};
 use super::units::{self, Units};
-use super::{grid, in_file};
+use super::{at_line, grid, in_file};
 use crate::fields::{Element, Field, MAX_GRIDS};
 
 const KEYWORDS: [&str; 7] =

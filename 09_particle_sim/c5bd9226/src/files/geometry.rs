@@ -5,8 +5,9 @@ use std::path::Path;
 use common::input::{quoted, read_text};
 use common::{InFile, Result, ensure};
 
+use super::at_line;
 use super::hits::GRID_EDGE;
-use super::statement::{self, Statement, at_line};
+use super::statement::{self, Statement};
 use crate::surface::{MAX_SURFACES, Shape, Surface};
 
 /// Reads a geometry file, which must not be empty.

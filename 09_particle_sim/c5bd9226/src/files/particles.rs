@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::table::{self, Column};
 use super::units::{CHARGE, LENGTH, MASS, SPEED};
-use crate::particle::Particle;
+use crate::particle::{Particle, check_all};
 
 const COLUMNS: [Column; 8] = [
     Column { names: &["x", "x0", "posx", "positionx", "rx"], units: LENGTH },
@@ -49,10 +49,7 @@ fn read_array(path: &Path, relativistic: bool) -> Result<Vec<Particle>> {
         other => return Err(invalid!("expected float64 or float32, not {other}")),
     };
     let particles: Vec<_> = rows.into_iter().map(Particle::from_row).collect();
-    let fault = particles.par_iter().enumerate().find_map_first(|(row, particle)| {
-        particle.check(relativistic).err().map(|cause| invalid!("row {row}: {cause}"))
-    });
-    fault.map_or(Ok(particles), Err)
+    check_all(&particles, relativistic, "row").map(|()| particles)
 }
 
 /// The course's text for `particles`, which reads back exactly.

@@ -27,11 +27,6 @@ pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     trimmed.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
 }
 
-/// Adds a line's number to an error.
-pub fn at_line<T>(number: usize, result: Result<T>) -> Result<T> {
-    result.map_err(|cause| invalid!("line {number}: {cause}"))
-}
-
 /// The words of `line`, where `None` is an equals sign.
 fn tokens(line: &str) -> Result<Vec<Option<&str>>> {
     let (mut tokens, mut rest) = (Vec::new(), line.trim_start());

@@ -1,9 +1,7 @@
 //! The card's limit on arithmetic, measured.
 
-use common::gpu::{Gpu, KernelSource, alloc, grid};
-use common::timing::time_gpu;
+use common::gpu::{Gpu, KernelSource, threads_per_ms};
 use common::{Result, kernel_file};
-use cudarc::driver::PushKernelArg;
 
 use crate::real::Real;
 
@@ -20,13 +18,7 @@ pub fn source<R: Real>() -> KernelSource {
 
 /// The fused multiply-adds that the card does in a millisecond when it does nothing else.
 pub fn multiply_adds_per_ms<R: Real>(gpu: &Gpu) -> Result<f64> {
-    let threads = gpu.multiprocessors() << 14;
     let function = gpu.function(&source::<R>(), "multiply_adds")?;
-    let (stream, config) = (gpu.new_stream()?, grid(threads, 256, 256)?);
-    let timing = time_gpu(&stream, &mut [alloc::<R>(&stream, 1)?], |never| {
-        // SAFETY: the kernel takes a pointer to one `R`.
-        unsafe { stream.launch_builder(&function).arg(never).launch(config) }?;
-        Ok(())
-    })?;
-    Ok((threads * CHAINS * LINKS) as f64 / timing.ms)
+    // SAFETY: the kernel takes a pointer to one `R`.
+    Ok(unsafe { threads_per_ms(gpu, &function) }? * (CHAINS * LINKS) as f64)
 }

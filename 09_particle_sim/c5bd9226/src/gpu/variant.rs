@@ -163,9 +163,9 @@ impl Variant {
             .define("BURST", self.burst)
     }
 
-    /// The code of the kernels that tabulate cells and sort particles.
+    /// The code of the kernels that tabulate cells and sort particles, if this variant sorts.
     pub fn cells_source<R: Real>(&self, model: &Model<R>) -> KernelSource {
-        with_basics(kernel_file!("cells.cu"), model).define("BRICK_BITS", self.brick_bits.max(1))
+        with_basics(kernel_file!("cells.cu"), model).define("BRICK_BITS", self.brick_bits)
     }
 }
 

@@ -7,6 +7,7 @@ use super::cells::Separator;
 use super::header::{Column, Header, Places, names};
 use super::number::{Decimal, has_exponent, is_number};
 use super::{Line, MAX_TITLES, content, numbers_in, rows_of};
+use crate::files::at_line;
 
 /// How the rows of one table are written.
 pub struct Layout<'a, const N: usize> {
@@ -79,13 +80,8 @@ impl<'a, const N: usize> Layout<'a, N> {
             cells.pop();
         }
         if self.places.is_none() {
-            cells.drain(
-                ..cells
-                    .iter()
-                    .take(cells.len().saturating_sub(N))
-                    .take_while(|c| c.is_empty())
-                    .count(),
-            );
+            let margin = cells.iter().take_while(|cell| cell.is_empty()).count();
+            cells.drain(..margin.min(cells.len().saturating_sub(N)));
         }
         // With a mark between cells, a short row can only lack its last ones.
         let may_be_short = self.places.is_some() && self.separator != Separator::Space;
@@ -116,7 +112,6 @@ fn find_header<const N: usize>(
     warnings: &mut Vec<String>,
 ) -> Result<Option<Places<N>>> {
     let width = separator.split(first_row).count();
-    let at_line = |number: usize| move |cause| invalid!("line {number}: {cause}");
     let titles: Vec<Line> = rows_of::<N>(preamble).collect();
     let headers = titles.iter().map(|title| Header::read(title.1, columns)).enumerate();
     let best = headers.max_by_key(|(_, header)| header.named());
@@ -132,7 +127,7 @@ fn find_header<const N: usize>(
                 return Err(invalid!("line {number}: {} is not a row of numbers", quoted(line)));
             }
         }
-        return header.places().map(Some).map_err(at_line(titles[index].0));
+        return at_line(titles[index].0, header.places().map(Some));
     }
 
     for (number, line) in titles {
@@ -148,7 +143,7 @@ fn find_header<const N: usize>(
             header.keep_names_only();
         }
         if header.named() == N && header.width() == width {
-            return header.places().map(Some).map_err(at_line(number));
+            return at_line(number, header.places().map(Some));
         }
     }
     Ok(None)
