@@ -1,0 +1,114 @@
+// What the kernels are told about a scene. The structs mirror those of src/model and
+// src/gpu/arguments.rs, where their fields are explained.
+//
+// Defined by the host:
+//   ZONES         how many there are
+//   MATERIALS     how many there are
+//   VOXEL_BYTES   0 without a volume, 1 for labels, 2 for voxels with a density
+//   ALONE         the volume is all there is, and the detector is clear of it
+//   UPRIGHT       the volume's indices run along the axes
+//   SCATTERS      full physics, not the absorption model
+//   DOSE          0 for none, 1 by material and region, 2 by voxel too
+#pragma once
+#include "prelude.cuh"
+
+struct Vec2 {
+    float x, y;
+};
+
+struct Vec3 {
+    float x, y, z;
+};
+
+struct Affine {
+    Vec3 rows[3];
+    Vec3 offset;
+};
+
+enum Shape : u32 { SLAB, BOX, ELLIPSOID, CYLINDER };
+
+/// The fills that are not materials.
+constexpr u32 VOXELS = 254, NOTHING = 255;
+
+struct Zone {
+    Affine to_unit;
+    Shape shape;
+    u32 fill;
+};
+
+struct Beam {
+    Vec3 corner, edges[2], shared;
+    float nearest, acceptance;
+    Vec2 first_pixel, pixel_span;
+};
+
+struct Screen {
+    Affine to_pixels;
+    u32 columns, rows;
+};
+
+struct Energies {
+    float top, cutoff;
+    u32 nodes;
+};
+
+struct Lattice {
+    Affine to_voxels;
+    uint3 counts, cell_counts, cell_multipliers;
+    Vec3 cells_per_voxel;
+};
+
+struct Philox {
+    u32 keys[7][2];
+};
+
+struct Line {
+    u32 threshold;
+    float energy;
+};
+
+enum Signal : u32 { ENERGY, COUNTS, KERMA };
+
+/// Up to so many zones travel with the launch, and their spans along a ray stay in registers.
+constexpr u32 HELD_ZONES = 12;
+
+struct Model {
+    const Zone *zones, *regions;
+    const void* voxels;
+    /// The attenuations, the majorants' free paths and their map, one after the other.
+    const u32* lookups;
+    const uint2* processes;
+    const u32 *angles, *spectrum;
+    const Line* lines;
+    const float *kerma, *absorber, *bands;
+    Philox random;
+    Beam beam;
+    Screen screen;
+    Energies energies;
+    Lattice lattice;
+    Zone held_zones[HELD_ZONES];
+    u32 free_paths_start, map_start, lookup_words;
+    u32 region_count, angle_rows, line_count, band_count, survivor_bound;
+    Signal signal;
+};
+
+constexpr u32 NODE_SHIFT = 15, ANGLE_BITS = 8, SPECTRUM_BITS = 11, ROW_NODES = 16, REACH_BITS = 5;
+constexpr float LEAST_COSINE = 0.05f;
+
+/// The node nearest to `energy`.
+DEVICE u32 node_of(const Energies& energies, float energy) {
+    return (__float_as_uint(energies.top) + (1u << (NODE_SHIFT - 1)) - __float_as_uint(energy)) >>
+           NODE_SHIFT;
+}
+
+/// What a voxel holds.
+struct Content {
+    u32 material;
+    float density;
+};
+
+DEVICE Content voxel_content(const Model& model, u32 voxel) {
+    if (VOXEL_BYTES == 1) return Content{((const u8*)model.voxels)[voxel], 1.0f};
+    const u32 value = ((const u16*)model.voxels)[voxel];
+    return Content{value >> 12, (value & 0xfff) * (1.0f / 1024)};
+}

@@ -1,0 +1,163 @@
+// Full physics with every lane of a warp in the same stage.
+//
+// Histories differ in length and in kind, so a warp that gave each lane one photon would mostly
+// wait. Here a warp keeps up to three warps' worth of photons in shared memory, sorted by what they
+// do next, and always takes up the stage that has 32 photons ready, or else emits 32 more.
+//
+// Defined by the host, besides what model.cuh lists:
+//   WARPS           in a block
+//   SHARED_LOOKUPS  the attenuations and majorants fit in shared memory beside the pools
+#include "rounding.cuh"
+// Not before rounding.cuh, whose functions it uses.
+#include "history.cuh"
+
+/// Walking carries on in registers while so many lanes are at it.
+#ifndef BUSY_LANES
+#define BUSY_LANES 20
+#endif
+
+/// Fewer than 32 of each kind are left when 32 more are emitted.
+constexpr u32 POOL_SIZE = 96;
+
+/// The photons that wait in one warp: walkers from the front, colliders from the back.
+struct Pool {
+    uint4 (*slots)[POOL_SIZE];
+    u32 walkers, colliders;
+};
+
+DEVICE uint4 with_word(Vec3 vector, u32 word) {
+    return make_uint4(__float_as_uint(vector.x), __float_as_uint(vector.y),
+                      __float_as_uint(vector.z), word);
+}
+
+DEVICE Vec3 vector_of(uint4 words) {
+    return Vec3{__uint_as_float(words.x), __uint_as_float(words.y), __uint_as_float(words.z)};
+}
+
+/// Puts each lane's photon among those of its stage, if it has one left. The whole warp must call.
+DEVICE void put(Pool& pool, const Photon& photon, Stage stage) {
+    const u32 walking = VOXEL_BYTES ? __ballot_sync(~0u, stage == WALK) : 0;
+    const u32 colliding = __ballot_sync(~0u, stage == COLLIDE);
+    const u32 lower_lanes = (1u << threadIdx.x % 32) - 1;
+    if (stage == WALK || stage == COLLIDE) {
+        const u32 slot = stage == WALK
+                             ? pool.walkers + __popc(walking & lower_lanes)
+                             : POOL_SIZE - 1 - pool.colliders - __popc(colliding & lower_lanes);
+        const u32 counters = photon.events << 10 | photon.history << 8 | photon.material;
+        const u32 by_stage =
+            stage == WALK || DOSE < 2 ? __float_as_uint(photon.leave) : photon.voxel;
+        pool.slots[0][slot] = with_word(photon.ray.origin, __float_as_uint(photon.distance));
+        pool.slots[1][slot] = with_word(photon.ray.direction, __float_as_uint(photon.energy));
+        pool.slots[2][slot] = make_uint4(photon.number, counters, photon.target, by_stage);
+    }
+    pool.walkers += __popc(walking);
+    pool.colliders += __popc(colliding);
+    __syncwarp();
+}
+
+/// Hands out up to 32 photons that wait for `stage`, and says whether this lane got one. The whole
+/// warp must call.
+DEVICE bool take(Pool& pool, Stage stage, Photon& photon) {
+    const u32 waiting = stage == WALK ? pool.walkers : pool.colliders;
+    const u32 left = waiting - min(waiting, 32), rank = left + threadIdx.x % 32;
+    if (stage == WALK) {
+        pool.walkers = left;
+    } else {
+        pool.colliders = left;
+    }
+    const u32 slot = stage == WALK ? rank : POOL_SIZE - 1 - rank;
+    const uint4 start = pool.slots[0][slot], heading = pool.slots[1][slot];
+    const uint4 rest = pool.slots[2][slot];
+    photon.ray = Ray{vector_of(start), vector_of(heading)};
+    photon.distance = __uint_as_float(start.w);
+    photon.energy = __uint_as_float(heading.w);
+    photon.number = rest.x;
+    photon.events = rest.y >> 10;
+    photon.history = (Class)(rest.y >> 8 & 3);
+    photon.material = rest.y & 0xff;
+    photon.target = rest.z;
+    photon.leave = __uint_as_float(rest.w);
+    photon.voxel = rest.w;
+    __syncwarp();
+    return rank < waiting;
+}
+
+/// Adds every lane's score to its sum and its sum of squares. The whole warp must call.
+DEVICE void add_in_pairs(u64* pairs, Score score) {
+#ifdef UNPAIRED
+    add_with_square(pairs, score);
+#else
+    // Two lanes serve one score at a time, so that both words travel to L2 in one request.
+    const Score other = {shuffle_xor(score.place, 1), shuffle_xor(score.amount, 1)};
+    const u32 half = threadIdx.x % 2;
+    const Score turns[] = {half ? other : score, half ? score : other};
+#pragma unroll
+    for (const Score turn : turns) {
+        const u64 value = half ? scaled_square(turn.amount) : turn.amount;
+        if (turn.amount) atomicAdd(pairs + 2ull * turn.place + half, value);
+    }
+#endif
+}
+
+DEVICE bool is_busy(Stage stage) { return __popc(__ballot_sync(~0u, stage == WALK)) >= BUSY_LANES; }
+
+/// Follows the launch's photons, each warp taking every so many runs of 32.
+extern "C" __global__ void __launch_bounds__(32 * WARPS, 1)
+    sorted(const Model model, const Launch launch) {
+    extern __shared__ uint4 memory[][3][POOL_SIZE];
+    u32* shared_lookups = (u32*)(memory + WARPS);
+    if (SHARED_LOOKUPS) {
+        for (u32 word = threadIdx.x; word < model.lookup_words; word += 32 * WARPS) {
+            shared_lookups[word] = model.lookups[word];
+        }
+        __syncthreads();
+    }
+    const Context context = {model, launch, SHARED_LOOKUPS ? shared_lookups : model.lookups};
+    // The shuffle tells the compiler that the warp agrees, which keeps its branches uniform.
+    const u32 warp = shuffle(threadIdx.x / 32, 0);
+    Pool pool = {memory[warp], 0, 0};
+    Totals totals = {};
+    u32 next = 32 * (blockIdx.x * WARPS + warp);
+
+    while (next < launch.count || pool.walkers + pool.colliders > 0) {
+        const bool emits = next < launch.count && max(pool.walkers, pool.colliders) < 32;
+        const bool walks = VOXEL_BYTES && !emits && pool.walkers > pool.colliders;
+        Photon photon = {};
+        Stage stage = DONE;
+        u32 depth_word;
+        if (emits) {
+            const u32 index = next + threadIdx.x % 32;
+            next += 32 * WARPS * gridDim.x;
+            if (index < launch.count) {
+                depth_word = emit(context, launch.first + index, photon);
+                totals.photons++;
+                totals.emitted += electronvolts(photon.energy);
+                stage = CROSS;
+            }
+        } else if (walks) {
+            if (take(pool, WALK, photon)) stage = WALK;
+        } else {
+            Score dose = {};
+            if (take(pool, COLLIDE, photon))
+                stage = collide(context, photon, totals, depth_word, dose);
+            if (DOSE == 2) add_in_pairs(launch.dose, dose);
+        }
+        if (stage == CROSS) stage = cross(context, photon, depth_word);
+
+        if (VOXEL_BYTES && (walks || is_busy(stage))) {
+            Course course = set_course(model, photon);
+            do {
+                if (stage == WALK) stage = walk(context, photon, course, totals);
+            } while (is_busy(stage));
+        }
+
+        Score signal = {};
+        if (stage == ESCAPE) {
+            totals.escaped += electronvolts(photon.energy);
+            signal = detect(context, photon);
+        }
+        add_in_pairs(launch.images, signal);
+        put(pool, photon, stage);
+    }
+    hand_in(launch, totals);
+}

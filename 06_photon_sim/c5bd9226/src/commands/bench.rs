@@ -1,0 +1,97 @@
+//! `bench`: checks, then times, each kernel and the CPU path.
+
+use common::bench::{Bench, BenchFlags, Traffic};
+use common::timing::{ComputeTime, Timing};
+use common::{Result, report};
+
+use super::DeviceFlags;
+use crate::engine::{self, Backend};
+use crate::model::Majorants;
+use crate::physics::Spectrum;
+use crate::scene::{Dose, Head};
+use crate::{Model, Scene, samples};
+
+const PHOTONS: u64 = 1_000_000_000;
+/// The CPU path is timed on so many, and scaled. The kernels must match it on them exactly.
+const CPU_PHOTONS: u64 = 10_000_000;
+const TRACE_SAMPLES: u32 = 2;
+const REPEATS: usize = 5;
+
+const CASES: [&str; 9] = [
+    "head_60kev",
+    "head_80kvp",
+    "head_60kev_dose",
+    "course",
+    "head_60kev_steel",
+    "head_60kev_steel_one_majorant",
+    "solids_80kvp",
+    "trace_voxels",
+    "trace_solids",
+];
+
+fn model(case: &str) -> Result<Model> {
+    let mut scene = match case {
+        "course" => samples::course(),
+        "solids_80kvp" | "trace_solids" => samples::head()?,
+        _ => Scene { dose: Dose::None, ..samples::benchmark_head()? },
+    };
+    match case {
+        "head_80kvp" | "trace_voxels" => scene.source.emission = Spectrum::tube(80.0)?.into(),
+        "head_60kev_dose" => scene.dose = Dose::Voxel,
+        _ if case.contains("steel") => {
+            scene.parts.extend(Head { fragment: true, ..Head::default() }.parts()?.pop());
+        }
+        _ => {}
+    }
+    let cells = if case.ends_with("one_majorant") { 1 } else { Majorants::CELLS };
+    Model::with_cells(&Scene { photons: PHOTONS, ..scene }, cells)
+}
+
+/// Runs the command.
+pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
+    let cases = flags.select(&CASES, |case| case.to_string())?;
+    let gpu = device.open_gpu()?;
+    let mut bench = Bench::start(flags, gpu.as_ref())?;
+    let progress = report::progress_in_steps(cases.len());
+    for case in cases {
+        let (model, traces) = (model(case)?, case.starts_with("trace"));
+        let traffic = Traffic {
+            read: model.volume().map_or(0, |volume| volume.voxels().bytes().len()),
+            written: if traces { 4 * model.layout.pixels } else { 8 * model.layout.words() },
+        };
+        let on_cpu = Backend { verify: true, ..Backend::default() };
+        // There is one ray tracer, which is portable.
+        let rungs =
+            device.rungs(gpu.as_ref()).into_iter().take(if traces { 1 } else { usize::MAX });
+        for backend in [on_cpu].into_iter().chain(rungs) {
+            let timing = if traces {
+                time_tracing(&model, backend)
+            } else {
+                time_transport(&model, backend)
+            };
+            bench.record_against(case, &backend.name(), traffic, timing?, None);
+        }
+        progress.inc(1);
+    }
+    drop(progress);
+    bench.finish()
+}
+
+fn time_transport(model: &Model, backend: Backend) -> Result<Timing> {
+    engine::simulate(model, 0..CPU_PHOTONS, backend, |_| ())?;
+    let photons = if backend.gpu.is_some() { PHOTONS } else { CPU_PHOTONS };
+    let timing = repeat(|| {
+        Ok(engine::simulate(model, 0..photons, Backend { verify: false, ..backend }, |_| ())?.1)
+    })?;
+    Ok(Timing { ms: timing.ms * (PHOTONS / photons) as f64, ..timing })
+}
+
+fn time_tracing(model: &Model, backend: Backend) -> Result<Timing> {
+    engine::trace(model, TRACE_SAMPLES, backend)?;
+    repeat(|| Ok(engine::trace(model, TRACE_SAMPLES, Backend { verify: false, ..backend })?.1))
+}
+
+fn repeat(work: impl Fn() -> Result<ComputeTime>) -> Result<Timing> {
+    let samples = (0..REPEATS).map(|_| work().map(|time| time.gpu_ms + time.cpu_ms));
+    Ok(Timing::from_samples(samples.collect::<Result<_>>()?))
+}

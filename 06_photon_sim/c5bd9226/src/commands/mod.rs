@@ -1,0 +1,104 @@
+//! The command line: the only part of the crate that prints.
+
+mod bench;
+mod demo;
+mod generate;
+mod merge;
+mod series;
+mod simulate;
+mod sweep;
+mod trace;
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use clap::{Parser, Subcommand};
+use common::bench::BenchFlags;
+use common::cli::JobFlags;
+use common::{Result, report};
+
+use crate::files::{Loaded, text};
+use crate::gpu::Kernel;
+
+type DeviceFlags = common::cli::DeviceFlags<Kernel>;
+type Job = common::job::Job<Kernel>;
+
+/// Simulates X-ray images and doses by Monte Carlo. With no command, runs a short demo.
+#[derive(Debug, Parser)]
+#[command(version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    device: DeviceFlags,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Count photons behind the course's layers, with absorption only
+    Run(simulate::RunArgs),
+    /// Simulate a TOML scene with full physics: images, doses and their errors
+    Scene(simulate::SceneArgs),
+    /// Ray-trace a scene's primary image, without noise or scatter
+    Trace(trace::Args),
+    /// Simulate a scene at several voltages or angles, and plot how well a lesion shows
+    Sweep(sweep::Args),
+    /// Add up the shards of a run, and write what the whole run would have
+    Merge(merge::Args),
+    /// Write the sample inputs, a CT volume among them
+    Gen(generate::Args),
+    /// Check and time the kernels and the CPU path
+    Bench(BenchFlags),
+}
+
+impl Cli {
+    /// Carries out the command.
+    pub fn execute(&self) -> Result<()> {
+        self.device.start_threads()?;
+        match &self.command {
+            None => demo::execute(&self.device),
+            Some(Command::Run(args)) => simulate::run(args, &self.device),
+            Some(Command::Scene(args)) => simulate::scene(args, &self.device),
+            Some(Command::Trace(args)) => trace::execute(args, &self.device),
+            Some(Command::Sweep(args)) => sweep::execute(args, &self.device),
+            Some(Command::Merge(args)) => merge::execute(args),
+            Some(Command::Gen(args)) => generate::execute(args),
+            Some(Command::Bench(flags)) => bench::execute(flags, &self.device),
+        }
+    }
+}
+
+/// The flags that override an input file.
+#[derive(clap::Args, Debug)]
+struct Overrides {
+    /// How many photons to follow, such as 5e9 [default: the file's]
+    #[arg(long, value_name = "N", value_parser = text::positive_count)]
+    photons: Option<u64>,
+    /// The seed of the random numbers [default: the file's, or 0]
+    #[arg(long, value_name = "N", value_parser = text::count)]
+    seed: Option<u64>,
+}
+
+impl Overrides {
+    fn apply(&self, mut loaded: Loaded) -> Loaded {
+        loaded.scene.photons = self.photons.unwrap_or(loaded.scene.photons);
+        loaded.scene.seed = self.seed.unwrap_or(loaded.scene.seed);
+        loaded
+    }
+}
+
+fn as_paths(paths: &[PathBuf]) -> Vec<&Path> {
+    paths.iter().map(PathBuf::as_path).collect()
+}
+
+/// Shows what reading the inputs had to say, and starts the job that writes `outputs`.
+fn begin(
+    start: Instant,
+    loaded: &Loaded,
+    outputs: &[PathBuf],
+    flags: &JobFlags,
+    device: &DeviceFlags,
+) -> Result<Job> {
+    loaded.warnings.iter().for_each(report::warn);
+    Job::begin(start, &as_paths(&loaded.files), &as_paths(outputs), flags, device)
+}

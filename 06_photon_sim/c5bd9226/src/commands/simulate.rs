@@ -1,0 +1,142 @@
+//! `run` and `scene`: one simulation, or a shard of one.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use common::Result;
+use common::cli::JobFlags;
+use common::output::OutputFile;
+use common::report::{self, Log};
+use common::timing::elapsed_ms;
+
+use super::{DeviceFlags, Overrides, begin};
+use crate::files::outputs::Destination;
+use crate::files::shard::{self, Shard};
+use crate::files::{self, Loaded};
+use crate::results::{Legend, Results};
+use crate::tally::{Class, Total};
+use crate::{Model, engine};
+
+/// The flags of `run`.
+#[derive(clap::Args, Debug)]
+pub struct RunArgs {
+    /// The layers, spheres and boxes
+    #[arg(long, value_name = "FILE")]
+    geometry: PathBuf,
+    /// The attenuation of each material, as CSV
+    #[arg(long, value_name = "FILE")]
+    materials: PathBuf,
+    /// The source and the detector
+    #[arg(long, value_name = "FILE")]
+    source: PathBuf,
+    /// The raw image; its .txt sidecar and a .png are written beside it
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+/// The flags of `scene`.
+#[derive(clap::Args, Debug)]
+pub struct SceneArgs {
+    /// The scene, in TOML
+    scene: PathBuf,
+    /// The folder of results
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(clap::Args, Debug)]
+struct Flags {
+    #[command(flatten)]
+    overrides: Overrides,
+    /// Follow only part I of N of the photons, from 0, and write one file for `merge` as the output
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    job: JobFlags,
+}
+
+/// Runs `run`.
+pub fn run(args: &RunArgs, device: &DeviceFlags) -> Result<()> {
+    let start = Instant::now();
+    let loaded = files::course::read(&args.geometry, &args.materials, &args.source)?;
+    simulate(start, loaded, &args.output, &args.flags, device)
+}
+
+/// Runs `scene`.
+pub fn scene(args: &SceneArgs, device: &DeviceFlags) -> Result<()> {
+    let start = Instant::now();
+    simulate(start, files::scene::read(&args.scene)?, &args.output, &args.flags, device)
+}
+
+enum Output {
+    Whole(Destination),
+    Shard(OutputFile),
+}
+
+fn simulate(
+    start: Instant,
+    loaded: Loaded,
+    path: &std::path::Path,
+    flags: &Flags,
+    device: &DeviceFlags,
+) -> Result<()> {
+    let loaded = flags.overrides.apply(loaded);
+    let model = Model::new(&loaded.scene)?;
+    let legend = Legend::new(&model)?;
+    let paths =
+        flags.shard.map_or_else(|| Destination::paths(path, &legend), |_| vec![path.into()]);
+    let mut job = begin(start, &loaded, &paths, &flags.job, device)?;
+    let (output, photons) = match flags.shard {
+        None => (Output::Whole(Destination::create(path, &legend)?), 0..legend.photons),
+        Some(shard) => (Output::Shard(OutputFile::create(path)?), shard.range(legend.photons)),
+    };
+
+    let count = photons.end - photons.start;
+    let progress = report::progress_in_steps(count as usize);
+    let (tallies, time) =
+        engine::simulate(&model, photons, job.backend(), |done| progress.inc(done))?;
+    drop(progress);
+    let results = Results { legend, tallies };
+    match output {
+        Output::Whole(destination) => destination.finish(&results)?,
+        Output::Shard(file) => shard::write(file, &results, model.fingerprint())?,
+    }
+
+    summarise(&results, &mut job.log);
+    job.log_compute_time(time);
+    let transport_ms = if job.backend().gpu.is_some() { time.gpu_ms } else { time.cpu_ms };
+    job.log.measure("photons_per_second", 1e3 * count as f64 / transport_ms);
+    job.log.measure("total_time_s", elapsed_ms(start) / 1e3);
+    job.finish(|_| ())
+}
+
+/// Logs the totals of a run, and warns of any photon that was given up.
+pub(super) fn summarise(results: &Results, log: &mut Log) {
+    let Results { legend, tallies } = results;
+    let photons = tallies.total(Total::Photons);
+    log.set("photons", photons);
+    log.set("seed", legend.seed);
+    if !legend.layout.scatters {
+        let detected: u64 = tallies.counts().iter().sum();
+        log.set("detected_photons", detected);
+        log.measure("detected_fraction", detected as f64 / photons as f64);
+        return;
+    }
+    log.set("emitted_ev", tallies.total(Total::Emitted));
+    log.set("deposited_ev", tallies.total(Total::Deposited));
+    log.set("escaped_ev", tallies.total(Total::Escaped));
+    let [scatter, primary] = [&Results::SCATTER[..], &[Class::Primary]]
+        .map(|classes| results.whole_signal(classes).value);
+    log.measure("scatter_to_primary", scatter / primary);
+    if let Some(photons_per_mas) = legend.photons_per_mas {
+        log.measure("photons_per_mas", photons_per_mas);
+    }
+    let abandoned = tallies.total(Total::Abandoned);
+    if abandoned > 0 {
+        report::warn(format_args!("{abandoned} photons were given up after a million events"));
+    }
+}

@@ -1,0 +1,158 @@
+//! Runs a model on the CPU or the GPU, checks one against the other, and times them.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::time::Instant;
+
+use common::gpu::{Gpu, Transfer, alloc};
+use common::timing::{ComputeTime, elapsed_ms, time_once};
+use common::{Error, Result, ensure, zeroed_vec};
+
+use crate::cpu;
+use crate::gpu::{DeviceModel, Kernel, Tracer, Transport};
+use crate::model::Model;
+use crate::tally::{Tallies, Total};
+
+/// Where and how to compute.
+pub type Backend<'a> = common::job::Backend<'a, Kernel>;
+
+/// The photons between two reports of progress, on the CPU and on the GPU. A display's card stops
+/// a kernel that runs for seconds.
+const CPU_PIECE: u64 = 1 << 23;
+const GPU_PIECE: u64 = 1 << 28;
+
+/// The most rays a side in one pixel.
+pub const MAX_SAMPLES: u32 = 16;
+
+/// How far a traced pixel may be from the CPU path's, relative to itself: the rounding of `exp`.
+const TRACE_TOLERANCE: f32 = 1e-5;
+
+/// Follows `photons`, and tells `progress` how many more are done. With `verify`, the GPU's tallies
+/// must equal the CPU path's, and photons and energy must balance.
+pub fn simulate(
+    model: &Model,
+    photons: Range<u64>,
+    backend: Backend,
+    progress: impl Fn(u64),
+) -> Result<(Tallies, ComputeTime)> {
+    let mut time = ComputeTime::default();
+    let words = match backend.gpu {
+        None => on_cpu(model, &photons, &progress, &mut time)?,
+        Some(gpu) => {
+            let words = on_gpu(gpu, backend.kernel, model, &photons, &progress, &mut time)?;
+            if backend.verify {
+                compare(&words, &on_cpu(model, &photons, |_| (), &mut time)?, |a, b| a == b)?;
+            }
+            words
+        }
+    };
+    let tallies = Tallies { layout: model.layout, photons, words };
+    if backend.verify {
+        check_balance(&tallies)?;
+    }
+    Ok((tallies, time))
+}
+
+/// All of the scene's photons, with no report of progress.
+pub fn simulate_all(model: &Model, backend: Backend) -> Result<Tallies> {
+    Ok(simulate(model, 0..model.scene.photons, backend, |_| ())?.0)
+}
+
+/// `photons`, cut at the multiples of `size`.
+fn pieces(photons: &Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
+    (photons.start / size..photons.end.div_ceil(size))
+        .map(move |piece| photons.start.max(piece * size)..photons.end.min((piece + 1) * size))
+}
+
+fn on_cpu(
+    model: &Model,
+    photons: &Range<u64>,
+    progress: impl Fn(u64),
+    time: &mut ComputeTime,
+) -> Result<Vec<u64>> {
+    let words = zeroed_vec(model.layout.words())?;
+    let words: Vec<_> = words.into_iter().map(AtomicU64::new).collect();
+    let start = Instant::now();
+    for piece in pieces(photons, CPU_PIECE) {
+        cpu::transport(model, piece.clone(), &words);
+        progress(piece.end - piece.start);
+    }
+    time.cpu_ms = elapsed_ms(start);
+    Ok(words.into_iter().map(AtomicU64::into_inner).collect())
+}
+
+fn on_gpu(
+    gpu: &Gpu,
+    kernel: Kernel,
+    model: &Model,
+    photons: &Range<u64>,
+    progress: impl Fn(u64),
+    time: &mut ComputeTime,
+) -> Result<Vec<u64>> {
+    let mut transfer = Transfer::new(gpu)?;
+    let stream = transfer.stream().clone();
+    let mut words = alloc(&stream, model.layout.words())?;
+    stream.memset_zeros(&mut words)?;
+    let on_card = DeviceModel::new(&mut transfer, model)?;
+    let transport = Transport::new(gpu, &on_card, kernel)?;
+    for piece in pieces(photons, GPU_PIECE) {
+        time.gpu_ms += time_once(&stream, || transport.launch(&stream, piece.clone(), &mut words))?;
+        progress(piece.end - piece.start);
+    }
+    transfer.download(&words)
+}
+
+fn compare<T: Copy + std::fmt::Display>(
+    gpu: &[T],
+    cpu: &[T],
+    agree: impl Fn(T, T) -> bool,
+) -> Result<()> {
+    let mut differing = (0..cpu.len()).filter(|&index| !agree(gpu[index], cpu[index]));
+    differing.next().map_or(Ok(()), |first| {
+        Err(Error::Mismatch(format!(
+            "{} values differ; number {first} is {} on the GPU and {} on the CPU",
+            1 + differing.count(),
+            gpu[first],
+            cpu[first]
+        )))
+    })
+}
+
+fn check_balance(tallies: &Tallies) -> Result<()> {
+    let [photons, emitted, deposited, escaped] =
+        [Total::Photons, Total::Emitted, Total::Deposited, Total::Escaped]
+            .map(|total| tallies.total(total));
+    if photons == tallies.photons.end - tallies.photons.start && emitted == deposited + escaped {
+        return Ok(());
+    }
+    Err(Error::Mismatch(format!(
+        "{photons} photons emitted {emitted} eV, of which {deposited} stayed and {escaped} left"
+    )))
+}
+
+/// The expected primary signal of each pixel per source photon, in the unit of the tallies, from
+/// `samples` rays a side.
+pub fn trace(model: &Model, samples: u32, backend: Backend) -> Result<(Vec<f32>, ComputeTime)> {
+    ensure!((1..=MAX_SAMPLES).contains(&samples), "a pixel takes 1 to {MAX_SAMPLES} rays a side");
+    let mut time = ComputeTime::default();
+    let mut on_cpu = || {
+        let start = Instant::now();
+        let image = cpu::trace(model, samples);
+        time.cpu_ms = elapsed_ms(start);
+        image
+    };
+    let Some(gpu) = backend.gpu else { return Ok((on_cpu(), time)) };
+    let expected = backend.verify.then(on_cpu);
+
+    let mut transfer = Transfer::new(gpu)?;
+    let stream = transfer.stream().clone();
+    let mut image = alloc(&stream, model.layout.pixels)?;
+    let on_card = DeviceModel::new(&mut transfer, model)?;
+    let tracer = Tracer::new(gpu, &on_card)?;
+    time.gpu_ms = time_once(&stream, || tracer.launch(&stream, samples, &mut image))?;
+    let image = transfer.download(&image)?;
+    if let Some(expected) = expected {
+        compare(&image, &expected, |a, b| (a - b).abs() <= TRACE_TOLERANCE * b + 1e-30)?;
+    }
+    Ok((image, time))
+}

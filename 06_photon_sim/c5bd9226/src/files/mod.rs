@@ -1,0 +1,25 @@
+//! Reading inputs and writing results. `docs/formats.md` describes every file.
+
+pub mod course;
+pub mod nifti;
+pub mod outputs;
+pub mod picture;
+pub mod plot;
+pub mod scene;
+pub mod shard;
+mod spectrum;
+pub mod text;
+mod volume;
+
+use crate::scene::Scene;
+
+/// A scene from files.
+#[derive(Debug)]
+pub struct Loaded {
+    /// What they describe.
+    pub scene: Scene,
+    /// Every file that was read.
+    pub files: Vec<std::path::PathBuf>,
+    /// One message for each key that was ignored.
+    pub warnings: Vec<String>,
+}

@@ -1,0 +1,179 @@
+//! The files of a finished run.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use common::output::{OutputFile, OutputFolder};
+use common::report::significant;
+use common::tensors::{Dtype, Entry, npy};
+use common::{Result, ensure};
+
+use super::nifti::Nifti;
+use super::picture::{self, Window};
+use crate::results::{Estimate, GRAY_PER_EV_G, Legend, Results};
+use crate::scene::Signal;
+use crate::tally::Class;
+
+/// The images of a scene, each with the classes that it sums.
+const IMAGES: [(&str, &[Class]); 5] = [
+    ("total", &Results::TOTAL),
+    ("primary", &[Class::Primary]),
+    ("compton", &[Class::Compton]),
+    ("rayleigh", &[Class::Rayleigh]),
+    ("multiple", &[Class::Multiple]),
+];
+
+/// A folder of results that appears when it is complete.
+#[derive(Debug)]
+pub struct Folder(OutputFolder);
+
+impl Folder {
+    /// Starts a folder that will hold the files `names`.
+    pub fn create(path: &Path, names: &[impl AsRef<str>]) -> Result<Self> {
+        let names: Vec<OsString> = names.iter().map(|name| name.as_ref().into()).collect();
+        OutputFolder::create(path, &names).map(Self)
+    }
+
+    /// Starts a file with its first bytes.
+    pub fn start(&self, name: &str, head: &[u8]) -> Result<OutputFile> {
+        let mut file = OutputFile::create(&self.0.path().join(name))?;
+        file.write(head).map(|()| file)
+    }
+
+    /// Starts an array of `f32`.
+    pub fn start_array(&self, name: &str, shape: &[usize]) -> Result<OutputFile> {
+        let entry = Entry { name: name.into(), dtype: Dtype::F32, shape: shape.to_vec() };
+        self.start(name, &npy::header(&entry)?)
+    }
+
+    /// Writes a whole file.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        self.start(name, content.as_ref())?.commit()
+    }
+
+    /// Gives the folder its name.
+    pub fn commit(self) -> Result<()> {
+        self.0.commit()
+    }
+}
+
+/// Where the results of a run go. It is opened before the run, so that a bad path costs no work.
+#[derive(Debug)]
+pub enum Destination {
+    /// The course's raw image, its sidecar and a picture.
+    Course(Box<[OutputFile; 3]>),
+    /// The folder of a scene.
+    Scene(Folder),
+}
+
+impl Destination {
+    /// What `-o path` stands for.
+    pub fn paths(path: &Path, legend: &Legend) -> Vec<PathBuf> {
+        match legend.layout.scatters {
+            true => vec![path.into()],
+            false => vec![path.into(), path.with_extension("txt"), path.with_extension("png")],
+        }
+    }
+
+    /// Opens it.
+    pub fn create(path: &Path, legend: &Legend) -> Result<Self> {
+        if let [raw, sidecar, picture] = &Self::paths(path, legend)[..] {
+            ensure!(path != Path::new("-"), "the image needs a name, for the files beside it");
+            let open = |path: &PathBuf| OutputFile::create(path);
+            return Ok(Self::Course(Box::new([open(raw)?, open(sidecar)?, open(picture)?])));
+        }
+        let arrays = IMAGES.iter().map(|(name, _)| (*name, "npy")).chain(dose_name(legend));
+        let mut names: Vec<_> =
+            arrays.flat_map(|(name, format)| with_error(name, format)).collect();
+        names.extend(["attenuation.npy", "radiograph.png", "tallies.csv"].map(String::from));
+        Folder::create(path, &names).map(Self::Scene)
+    }
+
+    /// Writes `results`.
+    pub fn finish(self, results: &Results) -> Result<()> {
+        match self {
+            Self::Course(files) => write_course(*files, results),
+            Self::Scene(folder) => write_scene(&folder, results).and_then(|()| folder.commit()),
+        }
+    }
+}
+
+fn with_error(name: &str, format: &str) -> [String; 2] {
+    [format!("{name}.{format}"), format!("{name}_error.{format}")]
+}
+
+/// Dose is written in the format that the voxels came in.
+fn dose_name(legend: &Legend) -> Option<(&'static str, &'static str)> {
+    let format = if legend.scanner_affine.is_some() { "nii" } else { "npy" };
+    legend.voxel_counts.map(|_| ("dose", format))
+}
+
+fn write_course([raw, sidecar, png]: [OutputFile; 3], results: &Results) -> Result<()> {
+    let counts: Vec<_> = results.tallies.counts().iter().map(|&count| count as f32).collect();
+    let pixels @ [width, height] = results.legend.pixels;
+    png.finish(&picture::png(&counts, pixels, Window::around(&counts), 1)?)?;
+    sidecar.finish(format!("width={width} height={height} dtype=float32\n").as_bytes())?;
+    raw.finish(bytemuck::cast_slice(&counts))
+}
+
+fn write_scene(folder: &Folder, results: &Results) -> Result<()> {
+    let legend = &results.legend;
+    let [columns, rows] = legend.pixels;
+    let write_image = |name: &str, values: &[f32]| {
+        folder.start_array(name, &[rows, columns])?.finish(bytemuck::cast_slice(values))
+    };
+    for (name, classes) in IMAGES {
+        let ((values, errors), names) = (results.image(classes), with_error(name, "npy"));
+        write_image(&names[0], &values)?;
+        write_image(&names[1], &errors)?;
+        if classes == Results::TOTAL {
+            let attenuation = legend.attenuation(&values);
+            write_image("attenuation.npy", &attenuation)?;
+            folder.write("radiograph.png", picture::radiograph(&attenuation, legend.pixels)?)?;
+        }
+    }
+    if let (Some(counts @ [x, y, z]), Some((name, format))) =
+        (legend.voxel_counts, dose_name(legend))
+    {
+        let (doses, errors) = results.dose();
+        for (name, values) in with_error(name, format).iter().zip([doses, errors]) {
+            let file = match legend.scanner_affine {
+                Some(affine) => folder.start(name, &Nifti::header(counts, affine))?,
+                None => folder.start_array(name, &[z, y, x])?,
+            };
+            file.finish(bytemuck::cast_slice(&values))?;
+        }
+    }
+    folder.write("tallies.csv", tallies_csv(results))
+}
+
+fn tallies_csv(results: &Results) -> String {
+    let legend = &results.legend;
+    let mut csv = String::from("kind,name,quantity,value,error,unit\n");
+    let mut row = |kind: &str, name: &str, quantity: &str, at: Estimate, unit: &str| {
+        let (value, error) = (significant(at.value, 7), significant(at.error, 3));
+        csv += &format!("{kind},{name},{quantity},{value:e},{error:e},{unit}\n");
+    };
+    let unit = format!("{}/photon", legend.signal_unit().0);
+    let whole = crate::results::Block { name: "whole".into(), ranges: legend.pixels.map(|n| 0..n) };
+    let patches = legend.patches.iter().map(|patch| ("patch", patch));
+    for (kind, block) in [("detector", &whole)].into_iter().chain(patches) {
+        // Kerma is intensive, so a block has the mean of its pixels and not their sum.
+        let pixels = block.ranges.iter().map(ExactSizeIterator::len).product::<usize>();
+        let share = if legend.signal == Signal::Kerma { 1.0 / pixels as f64 } else { 1.0 };
+        for (quantity, classes) in IMAGES.into_iter().chain([("scatter", &Results::SCATTER[..])]) {
+            let signal = results.signal(classes, block.pixels(legend.pixels[0]));
+            row(kind, &block.name, quantity, signal.times(share), &unit);
+        }
+    }
+    for (index, site) in legend.sites.iter().enumerate() {
+        let (kind, energy) =
+            (["material", "region"][usize::from(site.is_region)], results.deposit(&[index]));
+        row(kind, &site.name, "energy", energy, "eV/photon");
+        if let Some(mass) = site.mass.filter(|&mass| mass > 0.0) {
+            row(kind, &site.name, "dose", energy.times(GRAY_PER_EV_G / mass), "Gy/photon");
+            row(kind, &site.name, "mass", Estimate { value: mass, error: 0.0 }, "g");
+        }
+    }
+    csv
+}

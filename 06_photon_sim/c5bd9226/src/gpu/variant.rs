@@ -1,0 +1,138 @@
+//! Which code a model is compiled to.
+
+use common::gpu::KernelSource;
+use common::kernel_file;
+use glam::Vec3;
+
+use crate::model::Model;
+use crate::scene::{Dose, Voxels};
+
+/// The threads in a block of the ray tracer, whose paths in 128 materials then take 32 KiB.
+pub(super) const TRACE_THREADS: u32 = 64;
+const PORTABLE_THREADS: u32 = 256;
+const SIEVE_WARPS: u32 = 8;
+/// The photons that one warp of `sorted` holds in shared memory.
+const POOL_BYTES: usize = 96 * 48;
+const MOST_WARPS: usize = 32;
+/// With fewer warps than this, reading the tables through the cache costs less than keeping them.
+const FEWEST_WARPS: usize = 20;
+
+/// A transport kernel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Kernel {
+    /// One photon to a thread, in plain CUDA C++
+    Portable,
+    /// Each warp sorts its photons by what they do next
+    #[default]
+    Tuned,
+}
+
+/// What the code of the kernels depends on. Sweeping the voltage or the view changes none of it,
+/// but for the size of the tables.
+#[derive(Clone, Copy, Debug)]
+pub struct Traits {
+    zones: usize,
+    materials: usize,
+    voxel_bytes: usize,
+    is_alone: bool,
+    is_upright: bool,
+    scatters: bool,
+    dose: Dose,
+    lookup_bytes: usize,
+}
+
+impl Traits {
+    /// Those of `model`.
+    pub fn of(model: &Model) -> Self {
+        let phantom = model.phantom.as_ref();
+        let is_diagonal = |rows: [Vec3; 3]| (0..3).all(|i| rows[i] == Vec3::AXES[i] * rows[i][i]);
+        Self {
+            zones: model.zones.len(),
+            materials: model.materials.len(),
+            voxel_bytes: phantom.map_or(0, |phantom| match phantom.volume.voxels() {
+                Voxels::Labels(_) => 1,
+                Voxels::Graded(_) => 2,
+            }),
+            is_alone: phantom.is_some_and(|phantom| phantom.is_alone),
+            is_upright: phantom.is_some_and(|phantom| is_diagonal(phantom.lattice.to_voxels.rows)),
+            scatters: model.layout.scatters,
+            dose: model.scene.dose,
+            lookup_bytes: super::arguments::lookups(model).iter().map(|part| part.len()).sum(),
+        }
+    }
+
+    fn apply(&self, source: KernelSource) -> KernelSource {
+        source
+            .header(kernel_file!("model.cuh"))
+            .header(kernel_file!("geometry.cuh"))
+            .header(kernel_file!("random.cuh"))
+            .header(kernel_file!("rounding.cuh"))
+            .header(kernel_file!("tally.cuh"))
+            .header(kernel_file!("history.cuh"))
+            .define("ZONES", self.zones)
+            .define("MATERIALS", self.materials)
+            .define("VOXEL_BYTES", self.voxel_bytes)
+            .define("ALONE", self.is_alone)
+            .define("UPRIGHT", self.is_upright)
+            .define("SCATTERS", self.scatters)
+            .define("DOSE", self.dose as u32)
+            .without_contraction()
+    }
+}
+
+/// A transport kernel's code and the shape of its blocks.
+#[derive(Clone, Debug)]
+pub struct Variant {
+    /// What is compiled.
+    pub source: KernelSource,
+    pub(super) entry: &'static str,
+    pub(super) threads: u32,
+    pub(super) shared_bytes: u32,
+}
+
+impl Variant {
+    /// `kernel` for a model with those `traits`, where a block may have `shared_limit` bytes.
+    pub fn new(traits: &Traits, kernel: Kernel, shared_limit: usize) -> Self {
+        match (kernel, traits.scatters) {
+            (Kernel::Portable, _) => Self {
+                source: traits.apply(KernelSource::new(kernel_file!("portable.cu"))),
+                entry: "portable",
+                threads: PORTABLE_THREADS,
+                shared_bytes: 0,
+            },
+            (Kernel::Tuned, false) => Self {
+                source: (traits.apply(KernelSource::new(kernel_file!("sieve.cu"))))
+                    .define("WARPS", SIEVE_WARPS),
+                entry: "sieve",
+                threads: 32 * SIEVE_WARPS,
+                shared_bytes: 0,
+            },
+            (Kernel::Tuned, true) => {
+                // The four schedulers of a multiprocessor get as many warps each.
+                let warps_in = |bytes: usize| (bytes / POOL_BYTES / 4 * 4).min(MOST_WARPS);
+                let beside_lookups = warps_in(shared_limit.saturating_sub(traits.lookup_bytes));
+                let shares_lookups = beside_lookups >= FEWEST_WARPS;
+                let warps = if shares_lookups { beside_lookups } else { warps_in(shared_limit) };
+                Self::sorted(traits, warps, shares_lookups)
+            }
+        }
+    }
+
+    /// LAB
+    pub fn sorted(traits: &Traits, warps: usize, shares_lookups: bool) -> Self {
+        let lookup_bytes = if shares_lookups { traits.lookup_bytes } else { 0 };
+        Self {
+            source: (traits.apply(KernelSource::new(kernel_file!("sorted.cu"))))
+                .define("WARPS", warps)
+                .define("SHARED_LOOKUPS", shares_lookups),
+            entry: "sorted",
+            threads: 32 * warps as u32,
+            shared_bytes: (warps * POOL_BYTES + lookup_bytes) as u32,
+        }
+    }
+}
+
+/// The ray tracer for a model with those `traits`.
+pub fn trace_source(traits: &Traits) -> KernelSource {
+    traits.apply(KernelSource::new(kernel_file!("trace.cu"))).define("THREADS", TRACE_THREADS)
+}

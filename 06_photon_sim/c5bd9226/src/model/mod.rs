@@ -1,0 +1,209 @@
+//! A scene compiled into the single-precision tables that the CPU path and the kernels share.
+
+mod alias;
+mod beam;
+mod energies;
+mod majorants;
+mod squeeze;
+mod tables;
+mod zone;
+
+use std::sync::Arc;
+
+pub use beam::{Beam, Screen};
+use bytemuck::{bytes_of, cast_slice};
+use common::{Result, ensure};
+pub use energies::{Band, Energies};
+pub use majorants::{Lattice, Majorants};
+use sha2::{Digest, Sha256};
+pub use tables::{Line, Tables};
+pub use zone::{Affine, Zone};
+
+use crate::physics::{Material, Spectrum};
+use crate::scene::{Dose, Physics, Scene, Signal, Solid, Volume, place_in};
+use crate::tally::Layout;
+
+/// The most solids in a scene, and the most regions.
+pub const MAX_SOLIDS: usize = 256;
+/// The most materials in a scene.
+pub const MAX_MATERIALS: usize = 128;
+
+/// A volume and the means to cross it.
+#[derive(Debug)]
+pub struct Phantom {
+    /// The voxels. Their palette is the start of the model's materials.
+    pub volume: Arc<Volume>,
+    /// How points map to voxels and to the cells of the majorants.
+    pub lattice: Lattice,
+    /// Bounds on the attenuation ahead.
+    pub majorants: Majorants,
+    /// Whether there is nothing else, and the detector is clear of it. A photon that leaves it then
+    /// needs no more tracking.
+    pub is_alone: bool,
+}
+
+/// A scene that is ready to be simulated. Its tables agree with each other, so it is read-only.
+#[derive(Debug)]
+pub struct Model {
+    pub(crate) scene: Scene,
+    pub(crate) spectrum: Spectrum,
+    pub(crate) materials: Vec<Material>,
+    /// A later one replaces what it overlaps.
+    pub(crate) zones: Vec<Zone>,
+    /// The same in double precision.
+    pub(crate) solids: Vec<Solid>,
+    pub(crate) regions: Vec<Zone>,
+    pub(crate) phantom: Option<Phantom>,
+    pub(crate) beam: Beam,
+    pub(crate) screen: Screen,
+    pub(crate) energies: Energies,
+    pub(crate) tables: Tables,
+    /// In the absorption model, a photon whose random word is higher than this cannot get through.
+    pub(crate) survivor_bound: u32,
+    pub(crate) layout: Layout,
+}
+
+impl Model {
+    /// Checks and compiles `scene`.
+    pub fn new(scene: &Scene) -> Result<Self> {
+        Self::with_cells(scene, Majorants::CELLS)
+    }
+
+    /// The same with at most `cells` cells of majorants. One gives plain Woodcock tracking.
+    pub fn with_cells(scene: &Scene, cells: usize) -> Result<Self> {
+        check(scene)?;
+        let (beam, screen) = (Beam::new(scene)?, Screen::new(scene)?);
+        let spectrum = scene.source.emission.filtered()?;
+        let energies = Energies::new(&spectrum, scene.physics);
+        let volume = volume_of(scene)?;
+
+        let mut materials = volume.as_ref().map_or(Vec::new(), |volume| volume.palette().to_vec());
+        let parts = scene.parts.iter().filter(|_| scene.voxelise.is_none());
+        let mut fills: Vec<_> = (scene.world.iter().chain(parts))
+            .map(|part| (part.solid, place_in(&mut materials, &part.material) as u32))
+            .collect();
+        if let Some(volume) = &volume {
+            fills.insert(scene.world.iter().len(), (volume.grid().bounds(), Zone::VOXELS));
+        }
+        ensure!(materials.len() <= MAX_MATERIALS, "a scene has at most {MAX_MATERIALS} materials");
+
+        let tables = Tables::new(scene, &materials, &spectrum, &energies);
+        let phantom = volume.map(|volume| {
+            let (lattice, majorants) =
+                majorants::build(&volume, cells, &energies, &tables, spectrum.mean());
+            let is_alone = fills.len() == 1 && beam::is_before_detector(scene, &fills[0].0);
+            Phantom { volume, lattice, majorants, is_alone }
+        });
+        let model = Self {
+            zones: fills.iter().map(|(solid, fill)| Zone::new(solid, *fill)).collect(),
+            solids: fills.iter().map(|&(solid, _)| solid).collect(),
+            regions: scene.regions.iter().map(|region| Zone::new(&region.solid, 0)).collect(),
+            survivor_bound: squeeze::survivor_bound(scene, spectrum.mean()),
+            layout: layout(scene, materials.len(), phantom.as_ref()),
+            scene: scene.clone(),
+            spectrum,
+            materials,
+            phantom,
+            beam,
+            screen,
+            energies,
+            tables,
+        };
+        let most = model.max_photons();
+        ensure!(
+            (1..=most).contains(&scene.photons),
+            "the tallies of this scene hold 1 to {most} photons, not {}",
+            scene.photons
+        );
+        Ok(model)
+    }
+
+    /// The scene that it was compiled from.
+    pub fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    /// The voxels, whether read or made from the parts.
+    pub fn volume(&self) -> Option<&Volume> {
+        self.phantom.as_ref().map(|phantom| &*phantom.volume)
+    }
+
+    /// A digest of all that decides a photon's history, by which shards know each other.
+    pub fn fingerprint(&self) -> String {
+        let (tables, phantom) = (&self.tables, self.phantom.as_ref());
+        let mut parts: Vec<&[u8]> = vec![
+            bytes_of(&self.beam),
+            bytes_of(&self.screen),
+            bytes_of(&self.energies),
+            cast_slice(&self.zones),
+            cast_slice(&self.regions),
+            cast_slice(&tables.attenuation),
+            cast_slice(&tables.processes),
+            cast_slice(&tables.angles),
+            cast_slice(&tables.lines),
+            cast_slice(&tables.spectrum),
+            cast_slice(&tables.kerma),
+            cast_slice(&tables.absorber),
+        ];
+        if let Some(Phantom { volume, lattice, majorants, .. }) = phantom {
+            parts.extend([volume.voxels().bytes(), bytes_of(lattice), &majorants.map]);
+        }
+        let digest = parts.into_iter().fold(Sha256::new(), |digest, part| {
+            digest.chain_update((part.len() as u64).to_le_bytes()).chain_update(part)
+        });
+        format!("{:x}", digest.finalize())
+    }
+
+    /// Where each tally lies.
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// How many photons cannot overflow a tally, even if all add the most to the same one.
+    fn max_photons(&self) -> u64 {
+        let energy = u64::from(crate::tally::electronvolts(self.energies.top));
+        let kerma = self.tables.kerma.iter().fold(0.0, |most: f32, &value| most.max(value));
+        let largest = energy.max((kerma / Screen::LEAST_COSINE) as u64);
+        u64::MAX / (largest.max(crate::tally::scaled_square(largest as u32)) + 1)
+    }
+}
+
+fn check(scene: &Scene) -> Result<()> {
+    ensure!(
+        scene.parts.len().max(scene.regions.len()) <= MAX_SOLIDS,
+        "a scene has at most {MAX_SOLIDS} solids and as many regions"
+    );
+    let grids = scene.volume.iter().len() + scene.voxelise.iter().len();
+    ensure!(grids < 2, "a scene with a volume cannot be voxelised");
+    ensure!(scene.dose < Dose::Voxel || grids == 1, "dose per voxel needs a volume or `voxelise`");
+    ensure!(scene.dose > Dose::None || scene.regions.is_empty(), "regions need dose tallies");
+    match scene.physics {
+        Physics::Full { cutoff, .. } => crate::physics::check_energy(cutoff).map(drop),
+        Physics::Absorption => {
+            let (lowest, highest) = scene.source.emission.spectrum.range();
+            let counts = scene.detector.signal == Signal::Counts;
+            ensure!(
+                lowest == highest && counts && grids == 0 && scene.dose == Dose::None,
+                "the absorption model counts photons of one energy, with no voxels and no dose"
+            );
+            Ok(())
+        }
+    }
+}
+
+fn volume_of(scene: &Scene) -> Result<Option<Arc<Volume>>> {
+    let Some(grid) = scene.voxelise else { return Ok(scene.volume.clone()) };
+    let vacuum = Material::named("vacuum")?;
+    let background = scene.world.as_ref().map_or(&vacuum, |world| &world.material);
+    Ok(Some(Arc::new(Volume::from_parts(grid, background, &scene.parts)?)))
+}
+
+fn layout(scene: &Scene, materials: usize, phantom: Option<&Phantom>) -> Layout {
+    let dosed = phantom.filter(|_| scene.dose == Dose::Voxel);
+    Layout {
+        scatters: scene.physics != Physics::Absorption,
+        pixels: scene.detector.pixels.iter().product(),
+        sites: if scene.dose == Dose::None { 0 } else { materials + scene.regions.len() },
+        voxels: dosed.map_or(0, |phantom| phantom.volume.grid().voxel_count()),
+    }
+}
