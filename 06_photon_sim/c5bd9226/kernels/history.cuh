@@ -133,10 +133,18 @@ DEVICE Course set_course(const Model& model, const Photon& photon) {
                   voxel_at(model.lattice, point_at(ray, photon.distance))};
 }
 
-/// One Woodcock step: as if through the local majorant, with a collision at the chance that the
-/// voxel's attenuation has of it.
-DEVICE Stage step(const Context& context, Photon& photon, Course& course, u32 length_word,
-                  u32 chance_word) {
+/// Where a Woodcock step ends.
+struct Step {
+    float distance;
+    /// The free path of the majorant.
+    float free_path;
+    /// Whether it ends in a tentative collision, and not at the majorant's reach or outside.
+    bool is_tentative;
+    u32 voxel;
+};
+
+/// Steps from `distance` as if through the local majorant.
+DEVICE Step step(const Context& context, Course& course, float distance, float leave, u32 word) {
     const Model& model = context.model;
     const Lattice& lattice = model.lattice;
     const uint3 cell = make_uint3(__umulhi(course.indices.x, lattice.cell_multipliers.x),
@@ -147,23 +155,28 @@ DEVICE Stage step(const Context& context, Photon& photon, Course& course, u32 le
     const float reach = (entry % (1u << REACH_BITS)) * course.per_cell;
     const u32 row = model.free_paths_start + (entry >> REACH_BITS) * model.energies.nodes;
     const float free_path = __uint_as_float(context.lookups[row + course.node]);
-    const float length = exponential(length_word) * free_path;
-    photon.distance += fminf(length, reach);
-    if (photon.distance >= photon.leave) {
-        photon.distance = photon.leave;
-        photon.material = NOTHING;
-        return ALONE ? ESCAPE : COLLIDE;
-    }
-    course.indices = voxel_at(lattice, point_at(course.ray, photon.distance));
-    if (length >= reach) return WALK;
-    photon.voxel = flatten(course.indices, lattice.counts);
-    const Content content = voxel_content(model, photon.voxel);
-    photon.material = content.material;
-    const float mu = attenuation(context, content.material, course.node) * content.density;
-    return uniform(chance_word >> 9, 23) < mu * free_path ? COLLIDE : WALK;
+    const float length = exponential(word) * free_path;
+    distance += fminf(length, reach);
+    course.indices = voxel_at(lattice, point_at(course.ray, distance));
+    return Step{distance, free_path, length < reach && distance < leave,
+                flatten(course.indices, lattice.counts)};
 }
 
-/// The two steps that one draw pays for.
+/// The content of the step's voxel, or none if it makes no difference.
+DEVICE Content look_up(const Model& model, const Step& step) {
+    return step.is_tentative ? voxel_content(model, step.voxel) : Content{0, 0.0f};
+}
+
+/// Whether the step ends in a real collision: at the chance that the voxel's attenuation has of the
+/// majorant.
+DEVICE bool is_real(const Context& context, const Course& course, const Step& step, Content content,
+                    u32 word) {
+    const float mu = attenuation(context, content.material, course.node) * content.density;
+    return uniform(word >> 9, 23) < mu * step.free_path;
+}
+
+/// The two steps that one draw pays for. The second is taken even if the first collides, so that
+/// their voxels are fetched together.
 DEVICE Stage walk(const Context& context, Photon& photon, Course& course, Totals& totals) {
     if (photon.events >= MAX_EVENTS) {
         atomicAdd(context.launch.totals + ABANDONED, 1ull);
@@ -171,8 +184,23 @@ DEVICE Stage walk(const Context& context, Photon& photon, Course& course, Totals
         return DONE;
     }
     const uint4 words = draw(context, photon);
-    const Stage stage = step(context, photon, course, words.x, words.y);
-    return stage == WALK ? step(context, photon, course, words.z, words.w) : stage;
+    const Step first = step(context, course, photon.distance, photon.leave, words.x);
+    const Content near = look_up(context.model, first);
+    Step second = step(context, course, first.distance, photon.leave, words.z);
+#ifdef LAZY
+    const bool stops_early = is_real(context, course, first, near, words.y);
+    second.is_tentative &= !stops_early;
+    const Content far = look_up(context.model, second);
+#else
+    const Content far = look_up(context.model, second);
+    const bool stops_early = is_real(context, course, first, near, words.y);
+#endif
+    const bool collides = stops_early | is_real(context, course, second, far, words.w);
+    photon.distance = stops_early ? first.distance : fminf(second.distance, photon.leave);
+    photon.voxel = stops_early ? first.voxel : second.voxel;
+    photon.material = stops_early ? near.material : collides ? far.material : NOTHING;
+    if (collides) return COLLIDE;
+    return second.distance < photon.leave ? WALK : ALONE ? ESCAPE : COLLIDE;
 }
 
 /// Tallies `amount` eV at the origin of the photon's ray, but for the voxel's share.

@@ -15,8 +15,8 @@ DEVICE uint4 random_words(const Philox& random, uint4 counter) {
 
 /// The middle of step `value` out of 2^`bits` from 0 to 1.
 DEVICE float uniform(u32 value, u32 bits) {
-    const float step = 1.0f / (1ull << bits);
-    return fmaf(value, step, step / 2);
+    const float step = __uint_as_float((127 - bits) << 23);
+    return fmaf(value, step, 0.5f * step);
 }
 
 /// A polynomial in `x`, from its highest coefficient.

@@ -108,7 +108,9 @@ impl Element {
 
     /// The fields of [`Coefficients`] in cm2/g, interpolated log-log and never across an edge.
     pub(super) fn coefficients(&self, energy: f64) -> [f64; 4] {
-        let (energies, log_energy) = (&self.log_energies, energy.ln());
+        let energies = &self.log_energies;
+        // Caesium's table starts with an edge at 1.003 keV, from which no line leads down.
+        let log_energy = energy.ln().max(energies[0]);
         let row = interval(energies, log_energy);
         let share = (log_energy - energies[row]) / (energies[row + 1] - energies[row]);
         let (below, above) = (self.log_coefficients[row], self.log_coefficients[row + 1]);

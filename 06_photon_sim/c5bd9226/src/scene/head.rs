@@ -18,7 +18,7 @@ const LAYERS: [(&str, &str, f64); 4] = [
 ];
 
 /// The corners of the crack, as seen from the front.
-const CRACK: [(f64, f64); 4] = [(-4.6, 4.4), (-3.2, 3.2), (-2.7, 1.6), (-1.2, 0.6)];
+const CRACK: [(f64, f64); 4] = [(-3.8, 3.7), (-2.9, 3.1), (-2.5, 1.6), (-1.0, 0.6)];
 const CRACK_WIDTH: f64 = 0.15;
 
 /// An adult's head of four nested ellipsoids about the origin, and its injuries.

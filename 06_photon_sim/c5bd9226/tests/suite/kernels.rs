@@ -1,0 +1,99 @@
+//! The kernels against the CPU path, and what only a GPU has the time for.
+
+use common::gpu::{Transfer, alloc};
+use photon_sim::engine::{self, Backend};
+use photon_sim::gpu::{DeviceModel, Kernel, Traits, Transport, Variant, trace_source};
+use photon_sim::scene::{Dose, Signal};
+use photon_sim::tally::{Class, Total};
+use photon_sim::{Model, Scene, samples};
+
+use crate::fixtures::{imaged, run, varied_scenes};
+use crate::support::{self, ARCHITECTURES, assert_contains, gpu, gpu_backends, message};
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_every_kernel_cleanly() {
+    let mut variants = Vec::new();
+    // Each scene takes the next two architectures in turn, and always the H100's.
+    for ((_, scene), older) in varied_scenes().iter().zip(ARCHITECTURES[..3].iter().cycle()) {
+        let traits = Traits::of(&Model::new(scene).unwrap());
+        for arch in [*older, ARCHITECTURES[3]] {
+            let source = |kernel| Variant::new(&traits, kernel, arch.max_shared_bytes()).source;
+            let sources = [source(Kernel::Portable), source(Kernel::Tuned), trace_source(&traits)];
+            variants.extend(sources.map(|source| (source, arch)));
+        }
+    }
+    support::assert_compile_cleanly(&variants);
+}
+
+fn assert_kernels_match(ranges: &[std::ops::Range<u64>]) {
+    for (name, scene) in varied_scenes() {
+        let model = Model::new(&Scene { seed: 0x1234_5678_9abc, ..scene }).unwrap();
+        for backend in gpu_backends() {
+            for photons in ranges {
+                let verified = Backend { verify: true, ..backend };
+                let result = engine::simulate(&model, photons.clone(), verified, |_| ());
+                result.unwrap_or_else(|error| panic!("{name}, {}, {photons:?}: {error}", backend.name()));
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_tallies_equal_the_cpu_path_s() {
+    assert_kernels_match(&[7..8, 0..33, 5..20_001, (1 << 32) - 1001..(1 << 32) + 1002]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_large_tallies_equal_the_cpu_path_s() {
+    assert_kernels_match(&[3..20_000_001]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_traces_what_the_cpu_path_does() {
+    for (name, scene) in varied_scenes() {
+        let backend = Backend { gpu: Some(gpu()), verify: true, ..Backend::default() };
+        let traced = engine::trace(&Model::new(&scene).unwrap(), 3, backend);
+        let (image, _) = traced.unwrap_or_else(|error| panic!("{name}: {error}"));
+        assert!(image.iter().any(|&value| value > 0.0), "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_large_five_billion_photons_reach_one_pixel() {
+    const PHOTONS: u64 = 5_000_000_003;
+    let mut open = imaged("", "");
+    open.detector.pixels = [1, 1];
+    let mut course = Scene { parts: Vec::new(), ..samples::course() };
+    course.detector.pixels = [1, 1];
+    let tuned = Backend { gpu: Some(gpu()), ..Backend::default() };
+    let tallies = run(&Scene { dose: Dose::None, ..open }, PHOTONS, tuned).tallies;
+    assert_eq!(tallies.total(Total::Photons), PHOTONS);
+    assert_eq!(tallies.image(Class::Primary)[0][0], 60_000 * PHOTONS);
+    assert_eq!(run(&course, PHOTONS, tuned).tallies.counts(), [PHOTONS]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_launches_add_up_on_the_caller_s_stream() {
+    let mut scene = imaged("photons = 5000", "[head]");
+    scene.detector.signal = Signal::Counts;
+    let model = Model::new(&scene).unwrap();
+    let mut transfer = Transfer::new(gpu()).unwrap();
+    let stream = transfer.stream().clone();
+    let on_card = DeviceModel::new(&mut transfer, &model).unwrap();
+    let transport = Transport::new(gpu(), &on_card, Kernel::Tuned).unwrap();
+    let mut tallies = stream.alloc_zeros(model.layout().words()).unwrap();
+    for photons in [1234..5000, 0..1234, 9..9] {
+        transport.launch(&stream, photons, &mut tallies).unwrap();
+    }
+    let expected = engine::simulate_all(&model, Backend::default()).unwrap();
+    assert!(transfer.download(&tallies).unwrap() == expected.words);
+
+    let too_short = transport.launch(&stream, 0..1, &mut alloc(&stream, 8).unwrap());
+    assert_contains(&message(too_short), "another model's");
+}
