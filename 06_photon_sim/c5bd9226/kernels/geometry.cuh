@@ -1,6 +1,7 @@
 // Where rays meet zones, voxels and the detector: src/cpu/geometry.rs, operation for operation.
 #pragma once
 #include "model.cuh"
+#include "operations.cuh"
 
 constexpr float FAR = 1e30f, TINY = 1e-18f;
 constexpr u32 NO_PIXEL = ~0u;
@@ -19,12 +20,6 @@ DEVICE Vec3 advance(Vec3 start, Vec3 step, float scale) {
     return Vec3{fmaf(step.x, scale, start.x), fmaf(step.y, scale, start.y),
                 fmaf(step.z, scale, start.z)};
 }
-
-#ifndef OWN_ROUNDING
-/// 1 / `value` and its root, correctly rounded, for values far from 0 and from overflow.
-DEVICE float inverse(float value) { return 1.0f / value; }
-DEVICE float root(float value) { return sqrtf(value); }
-#endif
 
 /// 1 / `value`, finite even for 0.
 DEVICE float reciprocal(float value) { return inverse(fabsf(value) < TINY ? TINY : value); }
@@ -50,9 +45,9 @@ DEVICE Ray mapped(const Ray& ray, const Affine& map) {
                Vec3{dot(map.rows[0], d), dot(map.rows[1], d), dot(map.rows[2], d)}};
 }
 
-/// The same for a map of the volume, most of whose terms vanish if that is upright.
-DEVICE Ray mapped_to_volume(const Ray& ray, const Affine& map) {
-    if (!UPRIGHT) return mapped(ray, map);
+/// The same, but sooner for a map that is known to be upright: most of its terms vanish.
+DEVICE Ray mapped(const Ray& ray, const Affine& map, bool is_upright) {
+    if (!is_upright) return mapped(ray, map);
     const Vec3 scale = {map.rows[0].x, map.rows[1].y, map.rows[2].z};
     const Vec3 o = ray.origin, d = ray.direction;
     return Ray{Vec3{fmaf(scale.x, o.x, map.offset.x), fmaf(scale.y, o.y, map.offset.y),
@@ -103,13 +98,25 @@ DEVICE Span in_ball(Vec3 origin, Vec3 direction) {
     return Span{middle - half, middle + half};
 }
 
-DEVICE Span span_in(const Ray& world_ray, const Zone& zone) {
-    const Ray ray = mapped(world_ray, zone.to_unit);
-    if (zone.shape == ELLIPSOID) return in_ball(ray.origin, ray.direction);
-    if (zone.shape == BOX) return in_cube(ray);
+/// Where a ray, given in the shape's own coordinates, is inside it.
+DEVICE Span span_in(const Ray& ray, Shape shape) {
+    if (shape == ELLIPSOID) return in_ball(ray.origin, ray.direction);
+    if (shape == BOX) return in_cube(ray);
     const Span height = between_planes(ray.origin.z, ray.direction.z);
-    if (zone.shape == SLAB) return height;
+    if (shape == SLAB) return height;
     return height & in_ball(flattened(ray.origin), flattened(ray.direction));
+}
+
+/// The same for one of the zones whose shapes the kernel is compiled for.
+DEVICE Span span_in_held(const Model& model, const Ray& ray, u32 zone) {
+    const Affine& to_unit = model.held_zones[zone].to_unit;
+    return span_in(mapped(ray, to_unit, UPRIGHT_ZONES >> zone & 1),
+                   (Shape)(SHAPES >> 2 * zone & 3));
+}
+
+/// A span that is empty moves out of reach, so that it needs no test of its own.
+DEVICE Span tidied(Span span) {
+    return Span{span.enter < span.leave ? span.enter : FAR, span.leave};
 }
 
 /// What a ray is in at some distance, and where that next changes.
@@ -127,7 +134,7 @@ struct Crossing {
     __device__ __forceinline__ Crossing(const Model& model, const Ray& ray) : ray(ray) {
 #pragma unroll
         for (i32 zone = 0; zone < (IS_HELD ? ZONES : 0); zone++) {
-            spans[zone] = span_in(ray, model.held_zones[zone]);
+            spans[zone] = tidied(span_in_held(model, ray, zone));
         }
     }
 
@@ -135,13 +142,15 @@ struct Crossing {
         Stretch stretch = {NOTHING, FAR};
 #pragma unroll(IS_HELD ? HELD_ZONES : 1)
         for (i32 zone = 0; zone < ZONES; zone++) {
-            const Span span = IS_HELD ? spans[zone] : span_in(ray, model.zones[zone]);
-            const u32 fill = IS_HELD ? model.held_zones[zone].fill : model.zones[zone].fill;
-            if (span.enter <= distance && distance < span.leave) {
-                stretch = Stretch{fill, span.leave};
-            } else if (distance < span.enter && span.enter < span.leave) {
-                stretch.end = fminf(stretch.end, span.enter);
-            }
+            const Zone& own = IS_HELD ? model.held_zones[zone] : model.zones[zone];
+            const Span span =
+                IS_HELD ? spans[zone] : tidied(span_in(mapped(ray, own.to_unit), own.shape));
+            const bool is_ahead = distance < span.enter,
+                       is_inside = !is_ahead & (distance < span.leave);
+            stretch.fill = is_inside ? own.fill : stretch.fill;
+            stretch.end = is_inside  ? span.leave
+                          : is_ahead ? fminf(stretch.end, span.enter)
+                                     : stretch.end;
         }
         return stretch;
     }

@@ -58,7 +58,8 @@ DEVICE u32 emit(const Context& context, u32 number, Photon& photon) {
         place = Vec2{uniform(words.x >> 9, 23), uniform(words.y >> 9, 23)};
         photon.ray = beam_ray(beam, place, chance);
     } while (uniform((words.x & 0x1ff) << 9 | (words.y & 0x1ff), 18) >= chance);
-    const u32 node = model.spectrum ? pick(model.spectrum, 0, SPECTRUM_BITS, words.z) : 0;
+    const u32 node =
+        model.spectrum ? pick(model.spectrum, own_copy(model), SPECTRUM_BITS, words.z) : 0;
     photon.energy = __uint_as_float(__float_as_uint(model.energies.top) - (node << NODE_SHIFT));
     photon.target =
         pixel_at(model.screen, Vec2{fmaf(place.x, beam.pixel_span.x, beam.first_pixel.x),
@@ -81,7 +82,7 @@ DEVICE u32 hit(const Screen& screen, const Photon& photon, float& distance) {
 DEVICE Stage cross(const Context& context, Photon& photon, u32 word) {
     const Model& model = context.model;
     if (ALONE) {
-        const Span span = in_cube(mapped_to_volume(photon.ray, model.held_zones[0].to_unit));
+        const Span span = span_in_held(model, photon.ray, 0);
         photon.distance = fmaxf(span.enter, 0.0f);
         photon.leave = span.leave;
         return photon.distance < span.leave ? WALK : ESCAPE;
@@ -124,7 +125,7 @@ struct Course {
 };
 
 DEVICE Course set_course(const Model& model, const Photon& photon) {
-    const Ray ray = mapped_to_volume(photon.ray, model.lattice.to_voxels);
+    const Ray ray = mapped(photon.ray, model.lattice.to_voxels, UPRIGHT_VOXELS);
     const Vec3 d = ray.direction, cells = model.lattice.cells_per_voxel;
     const float rate =
         fmaxf(fmaxf(fabsf(d.x * cells.x), fabsf(d.y * cells.y)), fabsf(d.z * cells.z));
@@ -175,11 +176,11 @@ DEVICE bool is_real(const Context& context, const Course& course, const Step& st
     return uniform(word >> 9, 23) < mu * step.free_path;
 }
 
-/// The two steps that one draw pays for. The second is taken even if the first collides, so that
-/// their voxels are fetched together.
+/// The two steps that one draw pays for, without a branch between them: the second is laid out
+/// while the first's voxel is on its way.
 DEVICE Stage walk(const Context& context, Photon& photon, Course& course, Totals& totals) {
     if (photon.events >= MAX_EVENTS) {
-        atomicAdd(context.launch.totals + ABANDONED, 1ull);
+        add_to(context.launch.totals + ABANDONED, 1ull);
         totals.escaped += electronvolts(photon.energy);
         return DONE;
     }
@@ -187,14 +188,9 @@ DEVICE Stage walk(const Context& context, Photon& photon, Course& course, Totals
     const Step first = step(context, course, photon.distance, photon.leave, words.x);
     const Content near = look_up(context.model, first);
     Step second = step(context, course, first.distance, photon.leave, words.z);
-#ifdef LAZY
     const bool stops_early = is_real(context, course, first, near, words.y);
     second.is_tentative &= !stops_early;
     const Content far = look_up(context.model, second);
-#else
-    const Content far = look_up(context.model, second);
-    const bool stops_early = is_real(context, course, first, near, words.y);
-#endif
     const bool collides = stops_early | is_real(context, course, second, far, words.w);
     photon.distance = stops_early ? first.distance : fminf(second.distance, photon.leave);
     photon.voxel = stops_early ? first.voxel : second.voxel;
@@ -208,16 +204,17 @@ DEVICE void deposit(const Context& context, const Photon& photon, u32 amount, To
     totals.deposited += amount;
     if (DOSE == 0 || amount == 0) return;
     u64* batch = context.launch.batches + photon.number % BATCHES;
-    atomicAdd(batch + photon.material * BATCHES, (u64)amount);
+    add_to(batch + photon.material * BATCHES, (u64)amount);
     for (u32 region = 0; region < context.model.region_count; region++) {
         if (holds(context.model.regions[region], photon.ray.origin)) {
-            atomicAdd(batch + (MATERIALS + region) * BATCHES, (u64)amount);
+            add_to(batch + (MATERIALS + region) * BATCHES, (u64)amount);
         }
     }
 }
 
-/// The energy of the K line that an absorption at `place` in the tables emits, or 0.
-DEVICE float fluorescence(const Model& model, u32 place, u32 word) {
+/// The energy of the K line that an absorption emits, or 0.
+DEVICE float fluorescence(const Model& model, u32 material, u32 node, u32 word) {
+    const u32 place = material * model.energies.nodes + node;
 #pragma unroll 1
     for (u32 index = 0; index < model.line_count; index++) {
         const Line line = model.lines[place * model.line_count + index];
@@ -234,13 +231,13 @@ DEVICE Stage collide(const Context& context, Photon& photon, Totals& totals, u32
     depth_word = words.w;
     if (VOXEL_BYTES && !ALONE && photon.material == NOTHING) return CROSS;
     const u32 node = node_of(model.energies, photon.energy);
-    const u32 place = photon.material * model.energies.nodes + node;
-    const uint2 thresholds = model.processes[place];
+    const u32 copied = own_copy(model) * MATERIALS + photon.material;
+    const uint2 thresholds = model.processes[copied * model.energies.nodes + node];
     float energy = photon.energy, haversine;
     Class process;
     if (words.x < thresholds.y) {
         process = words.x < thresholds.x ? COMPTON : RAYLEIGH;
-        const u32 law = 2 * photon.material + (process == RAYLEIGH);
+        const u32 law = 2 * copied + (process == RAYLEIGH);
         const u32 row = law * model.angle_rows + (node + words.z % ROW_NODES) / ROW_NODES;
         const u32 bin = pick(model.angles, row, ANGLE_BITS, words.y);
         const float base = uniform(bin << 12 | (words.z >> 4 & 0xfff), ANGLE_BITS + 12);
@@ -250,7 +247,8 @@ DEVICE Stage collide(const Context& context, Photon& photon, Totals& totals, u32
         }
     } else {
         process = MULTIPLE;
-        energy = fminf(fluorescence(model, place, words.y), energy);
+        energy =
+            FLUORESCES ? fminf(fluorescence(model, photon.material, node, words.y), energy) : 0.0f;
         haversine = uniform(words.z & 0xffff, 16);
     }
     if (energy < model.energies.cutoff) energy = 0.0f;
@@ -275,7 +273,7 @@ DEVICE Score detect(const Context& context, Photon& photon) {
     if (pixel == NO_PIXEL) return Score{};
     const u32 place = photon.history * model.screen.columns * model.screen.rows + pixel;
     u32 amount = model.signal == COUNTS ? 1 : electronvolts(photon.energy);
-    if (model.absorber || model.kerma) {
+    if (DETECTOR_TABLES) {
         const u32 node = node_of(model.energies, photon.energy);
         const float cosine = dot(model.screen.to_pixels.rows[2], photon.ray.direction);
         if (model.kerma) amount = model.kerma[node] / fmaxf(cosine, LEAST_COSINE) + 0.5f;
@@ -285,6 +283,12 @@ DEVICE Score detect(const Context& context, Photon& photon) {
         }
     }
     return Score{place, amount};
+}
+
+/// Tallies a photon that has left all matter under full physics.
+DEVICE void escape(const Context& context, Photon& photon, Totals& totals) {
+    totals.escaped += electronvolts(photon.energy);
+    add_with_square(context.launch.images, detect(context, photon));
 }
 
 /// The words of the four photons from `number` & ~3 on, in the absorption model.
@@ -306,5 +310,5 @@ DEVICE void transmit(const Context& context, u32 number, u32 word) {
     emit(context, number, photon);
     if (cross(context, photon, word) != ESCAPE) return;
     const Score score = detect(context, photon);
-    if (score.amount) atomicAdd(context.launch.images + score.place, 1ull);
+    if (score.amount) add_to(context.launch.images + score.place, 1ull);
 }

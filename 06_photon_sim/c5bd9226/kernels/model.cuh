@@ -2,13 +2,17 @@
 // src/gpu/arguments.rs, where their fields are explained.
 //
 // Defined by the host:
-//   ZONES         how many there are
-//   MATERIALS     how many there are
-//   VOXEL_BYTES   0 without a volume, 1 for labels, 2 for voxels with a density
-//   ALONE         the volume is all there is, and the detector is clear of it
-//   UPRIGHT       the volume's indices run along the axes
-//   SCATTERS      full physics, not the absorption model
-//   DOSE          0 for none, 1 by material and region, 2 by voxel too
+//   ZONES            how many there are
+//   SHAPES           two bits for each held zone
+//   UPRIGHT_ZONES    a bit for each held zone that lies along the axes
+//   MATERIALS        how many there are
+//   VOXEL_BYTES      0 without a volume, 1 for labels, 2 for voxels with a density
+//   UPRIGHT_VOXELS   the volume's indices run along the axes
+//   ALONE            the volume is all there is, and the detector is clear of it
+//   SCATTERS         full physics, not the absorption model
+//   FLUORESCES       some material emits K lines
+//   DETECTOR_TABLES  the detector has an absorber, or measures kerma
+//   DOSE             0 for none, 1 by material and region, 2 by voxel too
 #pragma once
 #include "prelude.cuh"
 
@@ -87,7 +91,7 @@ struct Model {
     Energies energies;
     Lattice lattice;
     Zone held_zones[HELD_ZONES];
-    u32 free_paths_start, map_start, lookup_words;
+    u32 free_paths_start, map_start, lookup_words, copies;
     u32 region_count, angle_rows, line_count, band_count, survivor_bound;
     Signal signal;
 };
@@ -100,6 +104,9 @@ DEVICE u32 node_of(const Energies& energies, float energy) {
     return (__float_as_uint(energies.top) + (1u << (NODE_SHIFT - 1)) - __float_as_uint(energy)) >>
            NODE_SHIFT;
 }
+
+/// Which copy of the processes, angles and spectrum this block reads.
+DEVICE u32 own_copy(const Model& model) { return blockIdx.x & (model.copies - 1); }
 
 /// What a voxel holds.
 struct Content {

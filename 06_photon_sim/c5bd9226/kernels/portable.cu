@@ -17,8 +17,7 @@ DEVICE void follow(const Context& context, u32 number, Totals& totals) {
             stage = collide(context, photon, totals, depth_word, dose);
             add_with_square(context.launch.dose, dose);
         } else if (stage == ESCAPE) {
-            totals.escaped += electronvolts(photon.energy);
-            add_with_square(context.launch.images, detect(context, photon));
+            escape(context, photon, totals);
         }
     }
 }

@@ -4,8 +4,7 @@
 //
 // Defined by the host, besides what model.cuh lists:
 //   WARPS  in a block
-#include "rounding.cuh"
-// Not before rounding.cuh, whose functions it uses.
+#define TUNED
 #include "history.cuh"
 
 /// The photons that a lane sieves at a time: the bits of a word.

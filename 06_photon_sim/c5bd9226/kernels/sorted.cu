@@ -7,14 +7,11 @@
 // Defined by the host, besides what model.cuh lists:
 //   WARPS           in a block
 //   SHARED_LOOKUPS  the attenuations and majorants fit in shared memory beside the pools
-#include "rounding.cuh"
-// Not before rounding.cuh, whose functions it uses.
+#define TUNED
 #include "history.cuh"
 
 /// Walking carries on in registers while so many lanes are at it.
-#ifndef BUSY_LANES
-#define BUSY_LANES 20
-#endif
+constexpr u32 BUSY_LANES = 20;
 
 /// Fewer than 32 of each kind are left when 32 more are emitted.
 constexpr u32 POOL_SIZE = 96;
@@ -82,11 +79,8 @@ DEVICE bool take(Pool& pool, Stage stage, Photon& photon) {
     return rank < waiting;
 }
 
-/// Adds every lane's score to its sum and its sum of squares. The whole warp must call.
+/// As `add_with_square`, for when most lanes have a score. The whole warp must call.
 DEVICE void add_in_pairs(u64* pairs, Score score) {
-#ifdef UNPAIRED
-    add_with_square(pairs, score);
-#else
     // Two lanes serve one score at a time, so that both words travel to L2 in one request.
     const Score other = {shuffle_xor(score.place, 1), shuffle_xor(score.amount, 1)};
     const u32 half = threadIdx.x % 2;
@@ -94,11 +88,15 @@ DEVICE void add_in_pairs(u64* pairs, Score score) {
 #pragma unroll
     for (const Score turn : turns) {
         const u64 value = half ? scaled_square(turn.amount) : turn.amount;
-        if (turn.amount) atomicAdd(pairs + 2ull * turn.place + half, value);
+        if (turn.amount) add_to(pairs + 2ull * turn.place + half, value);
     }
-#endif
 }
 
+/// A condition that is the same in every lane. The vote tells the compiler so, which spares it the
+/// code for a divided warp.
+DEVICE bool agreed(bool condition) { return __any_sync(~0u, condition); }
+
+/// Whether enough lanes are walking for them to go on at once.
 DEVICE bool is_busy(Stage stage) { return __popc(__ballot_sync(~0u, stage == WALK)) >= BUSY_LANES; }
 
 /// Follows the launch's photons, each warp taking every so many runs of 32.
@@ -107,21 +105,21 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS, 1)
     extern __shared__ uint4 memory[][3][POOL_SIZE];
     u32* shared_lookups = (u32*)(memory + WARPS);
     if (SHARED_LOOKUPS) {
+#pragma unroll 1
         for (u32 word = threadIdx.x; word < model.lookup_words; word += 32 * WARPS) {
             shared_lookups[word] = model.lookups[word];
         }
         __syncthreads();
     }
     const Context context = {model, launch, SHARED_LOOKUPS ? shared_lookups : model.lookups};
-    // The shuffle tells the compiler that the warp agrees, which keeps its branches uniform.
     const u32 warp = shuffle(threadIdx.x / 32, 0);
     Pool pool = {memory[warp], 0, 0};
     Totals totals = {};
     u32 next = 32 * (blockIdx.x * WARPS + warp);
 
-    while (next < launch.count || pool.walkers + pool.colliders > 0) {
-        const bool emits = next < launch.count && max(pool.walkers, pool.colliders) < 32;
-        const bool walks = VOXEL_BYTES && !emits && pool.walkers > pool.colliders;
+    while (agreed(next < launch.count || pool.walkers + pool.colliders > 0)) {
+        const bool emits = agreed(next < launch.count && max(pool.walkers, pool.colliders) < 32);
+        const bool walks = VOXEL_BYTES && !emits && agreed(pool.walkers > pool.colliders);
         Photon photon = {};
         Stage stage = DONE;
         u32 depth_word;
@@ -151,12 +149,7 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS, 1)
             } while (is_busy(stage));
         }
 
-        Score signal = {};
-        if (stage == ESCAPE) {
-            totals.escaped += electronvolts(photon.energy);
-            signal = detect(context, photon);
-        }
-        add_in_pairs(launch.images, signal);
+        if (stage == ESCAPE) escape(context, photon, totals);
         put(pool, photon, stage);
     }
     hand_in(launch, totals);

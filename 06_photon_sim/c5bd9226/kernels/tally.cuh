@@ -1,6 +1,7 @@
 // The sums of a launch, laid out as src/tally.rs says. All are 64-bit integers.
 #pragma once
 #include "model.cuh"
+#include "operations.cuh"
 
 constexpr u32 BATCHES = 1024, SQUARE_SHIFT = 16;
 
@@ -25,7 +26,7 @@ DEVICE void hand_in(const Launch& launch, const Totals& own) {
 #pragma unroll
     for (u32 total = PHOTONS; total <= (SCATTERS ? ESCAPED : PHOTONS); total++) {
         const u64 sum = warp_sum(sums[total]);
-        if (threadIdx.x % WARP_SIZE == 0) atomicAdd(launch.totals + total, sum);
+        if (threadIdx.x % WARP_SIZE == 0) add_to(launch.totals + total, sum);
     }
 }
 
@@ -43,6 +44,6 @@ struct Score {
 /// Adds a score to its sum and to its sum of squares.
 DEVICE void add_with_square(u64* pairs, Score score) {
     if (score.amount == 0) return;
-    atomicAdd(pairs + 2ull * score.place, (u64)score.amount);
-    atomicAdd(pairs + 2ull * score.place + 1, scaled_square(score.amount));
+    add_to(pairs + 2ull * score.place, (u64)score.amount);
+    add_to(pairs + 2ull * score.place + 1, scaled_square(score.amount));
 }

@@ -27,7 +27,7 @@ struct Axis {
 DEVICE void measure_voxels(const Model& model, const Ray& world_ray, float distance, float end,
                            Paths paths) {
     const Lattice& lattice = model.lattice;
-    const Ray ray = mapped_to_volume(world_ray, lattice.to_voxels);
+    const Ray ray = mapped(world_ray, lattice.to_voxels, UPRIGHT_VOXELS);
     const uint3 start = voxel_at(lattice, point_at(ray, distance));
     Axis x = {ray.origin.x, reciprocal(ray.direction.x), start.x, lattice.counts.x};
     Axis y = {ray.origin.y, reciprocal(ray.direction.y), start.y, lattice.counts.y};

@@ -103,7 +103,9 @@ impl Header {
         let (mut matrix, mut offset) = (DMat3::from_diagonal(self.vector(PIXDIM + 4)), DVec3::ZERO);
         if self.short(QFORM_CODE) > 0 {
             let axis = self.vector(QUATERN);
-            let turn = DQuat::from_vec4(axis.extend((1.0 - axis.length_squared()).max(0.0).sqrt()));
+            // In a half turn the square is 0 but for rounding, which its root would magnify.
+            let square = Some(1.0 - axis.length_squared()).filter(|&square| square > 4e-7);
+            let turn = DQuat::from_vec4(axis.extend(square.map_or(0.0, f64::sqrt)));
             matrix.z_axis *= if self.float(PIXDIM) < 0.0 { -1.0 } else { 1.0 };
             (matrix, offset) = (DMat3::from_quat(turn.normalize()) * matrix, self.vector(QOFFSET));
         }

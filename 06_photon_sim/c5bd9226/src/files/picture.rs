@@ -47,5 +47,7 @@ pub fn png(
 
 /// A picture of -ln(I / I0) as on film: bone is bright, and the greys go to the thick parts.
 pub fn radiograph(attenuation: &[f32], pixels: [usize; 2]) -> Result<Vec<u8>> {
-    png(attenuation, pixels, Window::around(attenuation), 3)
+    let Window(low, high) = Window::around(attenuation);
+    // Room at the top lets a splinter stand out that is too small to move the window.
+    png(attenuation, pixels, Window(low, high + 0.1 * (high - low)), 3)
 }

@@ -12,7 +12,13 @@ use crate::cpu::random::Philox;
 use crate::model::{Beam, Energies, Lattice, Model, Screen, Zone};
 use crate::tally::{Layout, TOTALS};
 
-const HELD_ZONES: usize = 12;
+/// Up to so many zones travel with a launch, and their shapes are compiled in.
+pub(super) const HELD_ZONES: usize = 12;
+
+/// Most photons read the same few lines of the tables, which would overload the slices of L2 that
+/// hold them. Copies spread that load.
+const MAX_COPIES: usize = 16;
+const COPIED_BYTES: usize = 32 << 20;
 
 /// `Model` in the kernels. The address of an empty table is 0.
 #[repr(C)]
@@ -38,6 +44,8 @@ pub(super) struct Arguments {
     free_paths_start: u32,
     map_start: u32,
     lookup_words: u32,
+    /// Of the processes, angles and spectrum: a power of two.
+    copies: u32,
     region_count: u32,
     angle_rows: u32,
     line_count: u32,
@@ -85,14 +93,16 @@ impl DeviceModel {
         let bands = tables.bands.iter().flat_map(|band| {
             [band.signal, band.absorber].into_iter().chain(band.attenuation.iter().copied())
         });
+        let fitting = (COPIED_BYTES / size_of_val(&tables.angles[..]).max(1)).clamp(1, MAX_COPIES);
+        let copies = 1 << fitting.ilog2();
         let arguments = Arguments {
             zones: upload(cast_slice(&model.zones))?,
             regions: upload(cast_slice(&model.regions))?,
             voxels: upload(model.volume().map_or(&[], |volume| volume.voxels().bytes()))?,
             lookups: upload(&lookups.concat())?,
-            processes: upload(cast_slice(&tables.processes))?,
-            angles: upload(cast_slice(&tables.angles))?,
-            spectrum: upload(cast_slice(&tables.spectrum))?,
+            processes: upload(cast_slice(&tables.processes.repeat(copies)))?,
+            angles: upload(cast_slice(&tables.angles.repeat(copies)))?,
+            spectrum: upload(cast_slice(&tables.spectrum.repeat(copies)))?,
             lines: upload(cast_slice(&tables.lines))?,
             kerma: upload(cast_slice(&tables.kerma))?,
             absorber: upload(cast_slice(&tables.absorber))?,
@@ -108,6 +118,7 @@ impl DeviceModel {
             free_paths_start: words_before(1),
             map_start: words_before(2),
             lookup_words: words_before(3),
+            copies: copies as u32,
             region_count: model.regions.len() as u32,
             angle_rows: tables.rows,
             line_count: tables.line_count,

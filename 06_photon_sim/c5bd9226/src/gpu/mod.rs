@@ -26,13 +26,9 @@ pub struct Transport<'a> {
 impl<'a> Transport<'a> {
     /// Compiles `kernel` for `model`, or takes it from the cache.
     pub fn new(gpu: &Gpu, model: &'a DeviceModel, kernel: Kernel) -> Result<Self> {
-        Self::of_variant(gpu, model, &Variant::new(&model.traits, kernel, gpu.shared_bytes()))
-    }
-
-    /// The same for a variant that was made for this model.
-    pub fn of_variant(gpu: &Gpu, model: &'a DeviceModel, variant: &Variant) -> Result<Self> {
-        let &Variant { entry, threads, shared_bytes, .. } = variant;
-        let function = gpu.function_with_shared(&variant.source, entry, shared_bytes)?;
+        let Variant { source, entry, threads, shared_bytes } =
+            Variant::new(&model.traits, kernel, gpu.shared_bytes());
+        let function = gpu.function_with_shared(&source, entry, shared_bytes)?;
         // The blocks stay for the whole launch, so there are as many as the card holds at once.
         let per_multiprocessor = function.occupancy_max_active_blocks_per_multiprocessor(
             threads,

@@ -4,6 +4,7 @@ use common::gpu::KernelSource;
 use common::kernel_file;
 use glam::Vec3;
 
+use super::arguments::{HELD_ZONES, lookups};
 use crate::model::Model;
 use crate::scene::{Dose, Voxels};
 
@@ -32,11 +33,15 @@ pub enum Kernel {
 #[derive(Clone, Copy, Debug)]
 pub struct Traits {
     zones: usize,
+    shapes: u32,
+    upright_zones: u32,
     materials: usize,
     voxel_bytes: usize,
     is_alone: bool,
-    is_upright: bool,
+    has_upright_voxels: bool,
     scatters: bool,
+    fluoresces: bool,
+    has_detector_tables: bool,
     dose: Dose,
     lookup_bytes: usize,
 }
@@ -46,18 +51,25 @@ impl Traits {
     pub fn of(model: &Model) -> Self {
         let phantom = model.phantom.as_ref();
         let is_diagonal = |rows: [Vec3; 3]| (0..3).all(|i| rows[i] == Vec3::AXES[i] * rows[i][i]);
+        let held = || model.zones.iter().take(HELD_ZONES).rev();
         Self {
             zones: model.zones.len(),
+            shapes: held().fold(0, |bits, zone| bits << 2 | zone.shape),
+            upright_zones: held()
+                .fold(0, |bits, zone| bits << 1 | u32::from(is_diagonal(zone.to_unit.rows))),
             materials: model.materials.len(),
             voxel_bytes: phantom.map_or(0, |phantom| match phantom.volume.voxels() {
                 Voxels::Labels(_) => 1,
                 Voxels::Graded(_) => 2,
             }),
             is_alone: phantom.is_some_and(|phantom| phantom.is_alone),
-            is_upright: phantom.is_some_and(|phantom| is_diagonal(phantom.lattice.to_voxels.rows)),
+            has_upright_voxels: phantom
+                .is_some_and(|phantom| is_diagonal(phantom.lattice.to_voxels.rows)),
             scatters: model.layout.scatters,
+            fluoresces: model.tables.line_count > 0,
+            has_detector_tables: model.tables.kerma.len() + model.tables.absorber.len() > 0,
             dose: model.scene.dose,
-            lookup_bytes: super::arguments::lookups(model).iter().map(|part| part.len()).sum(),
+            lookup_bytes: lookups(model).iter().map(|part| part.len()).sum(),
         }
     }
 
@@ -66,15 +78,19 @@ impl Traits {
             .header(kernel_file!("model.cuh"))
             .header(kernel_file!("geometry.cuh"))
             .header(kernel_file!("random.cuh"))
-            .header(kernel_file!("rounding.cuh"))
+            .header(kernel_file!("operations.cuh"))
             .header(kernel_file!("tally.cuh"))
             .header(kernel_file!("history.cuh"))
             .define("ZONES", self.zones)
             .define("MATERIALS", self.materials)
             .define("VOXEL_BYTES", self.voxel_bytes)
             .define("ALONE", self.is_alone)
-            .define("UPRIGHT", self.is_upright)
+            .define("SHAPES", self.shapes)
+            .define("UPRIGHT_ZONES", self.upright_zones)
+            .define("UPRIGHT_VOXELS", self.has_upright_voxels)
             .define("SCATTERS", self.scatters)
+            .define("FLUORESCES", self.fluoresces)
+            .define("DETECTOR_TABLES", self.has_detector_tables)
             .define("DOSE", self.dose as u32)
             .without_contraction()
     }
@@ -107,19 +123,16 @@ impl Variant {
                 threads: 32 * SIEVE_WARPS,
                 shared_bytes: 0,
             },
-            (Kernel::Tuned, true) => {
-                // The four schedulers of a multiprocessor get as many warps each.
-                let warps_in = |bytes: usize| (bytes / POOL_BYTES / 4 * 4).min(MOST_WARPS);
-                let beside_lookups = warps_in(shared_limit.saturating_sub(traits.lookup_bytes));
-                let shares_lookups = beside_lookups >= FEWEST_WARPS;
-                let warps = if shares_lookups { beside_lookups } else { warps_in(shared_limit) };
-                Self::sorted(traits, warps, shares_lookups)
-            }
+            (Kernel::Tuned, true) => Self::sorted(traits, shared_limit),
         }
     }
 
-    /// LAB
-    pub fn sorted(traits: &Traits, warps: usize, shares_lookups: bool) -> Self {
+    fn sorted(traits: &Traits, shared_limit: usize) -> Self {
+        // The four schedulers of a multiprocessor get as many warps each.
+        let warps_in = |bytes: usize| (bytes / POOL_BYTES / 4 * 4).min(MOST_WARPS);
+        let beside_lookups = warps_in(shared_limit.saturating_sub(traits.lookup_bytes));
+        let shares_lookups = beside_lookups >= FEWEST_WARPS;
+        let warps = if shares_lookups { beside_lookups } else { warps_in(shared_limit) };
         let lookup_bytes = if shares_lookups { traits.lookup_bytes } else { 0 };
         Self {
             source: (traits.apply(KernelSource::new(kernel_file!("sorted.cu"))))

@@ -18,8 +18,10 @@ on_every_backend!(
 /// The example with some text of its source file replaced, and more lines of geometry.
 fn example(replacements: &[(&str, &str)], more_geometry: &str) -> Scene {
     let scratch = Scratch::new();
-    let text = |name: &str| std::fs::read_to_string(Path::new("samples/course").join(name)).unwrap();
-    let source = replacements.iter().fold(text("source.txt"), |text, (old, new)| text.replace(old, new));
+    let text =
+        |name: &str| std::fs::read_to_string(Path::new("samples/course").join(name)).unwrap();
+    let source =
+        replacements.iter().fold(text("source.txt"), |text, (old, new)| text.replace(old, new));
     let geometry = scratch.write("g", text("geometry.txt") + more_geometry);
     let materials = scratch.write("m", text("materials.csv") + "void,1,0\nvoid,200,0\n");
     files::course::read(&geometry, &materials, &scratch.write("s", source)).unwrap().scene
@@ -28,7 +30,8 @@ fn example(replacements: &[(&str, &str)], more_geometry: &str) -> Scene {
 const PARALLEL: (&str, &str) = ("= point", "= parallel");
 
 fn detected(scene: &Scene, photons: u64, backend: Backend) -> Estimate {
-    let value = run(scene, photons, backend).tallies.counts().iter().sum::<u64>() as f64 / photons as f64;
+    let value =
+        run(scene, photons, backend).tallies.counts().iter().sum::<u64>() as f64 / photons as f64;
     Estimate { value, error: (value * (1.0 - value) / photons as f64).sqrt() }
 }
 
@@ -49,13 +52,20 @@ fn the_example_has_its_exact_transmissions(backend: Backend) {
 
 fn counts_are_poisson_about_the_traced_image(backend: Backend) {
     let coarse = ("1024 1024", "64 48");
-    let slanted = [coarse, PARALLEL, ("direction = 0 0 1", "direction = 0.3 -0.1 1"), ("0 0 -1", "0 0 -12")];
-    let backwards = [coarse, ("0 0 1\n", "0 0 -1\n"), ("position = 0 0 -1\ndir", "position = 1 2 30\ndir"), ("17.5", "-1")];
+    let slanted =
+        [coarse, PARALLEL, ("direction = 0 0 1", "direction = 0.3 -0.1 1"), ("0 0 -1", "0 0 -12")];
+    let backwards = [
+        coarse,
+        ("0 0 1\n", "0 0 -1\n"),
+        ("position = 0 0 -1\ndir", "position = 1 2 30\ndir"),
+        ("17.5", "-1"),
+    ];
     for replacements in [&[coarse][..], &slanted, &backwards] {
         let scene = example(replacements, "sphere bubble 2 1 -2 8 void\n");
         let photons = photons(backend, 1e7);
         let results = run(&scene, photons, backend);
-        let expected = trace(&scene, 16, backend).into_iter().map(|p| f64::from(p) * photons as f64);
+        let expected =
+            trace(&scene, 16, backend).into_iter().map(|p| f64::from(p) * photons as f64);
         let counts = results.tallies.counts().iter().zip(expected);
         assert_standard("counts", counts.map(|(&count, mean)| (count as f64 - mean) / mean.sqrt()));
     }
@@ -64,7 +74,11 @@ fn counts_are_poisson_about_the_traced_image(backend: Backend) {
 /// The bound that settles most photons early must know of everything that is clearer than a layer.
 fn holes_and_vacuum_let_every_photon_through(backend: Backend) {
     let narrow = [PARALLEL, ("size = 20 20", "size = 2 2")];
-    for geometry in ["box shaft 3 3 20 -1.5 -1.5 -0.5 void", "sphere all 40 0 0 0 void", "layer all 30 0 0 -5 void"] {
+    for geometry in [
+        "box shaft 3 3 20 -1.5 -1.5 -0.5 void",
+        "sphere all 40 0 0 0 void",
+        "layer all 30 0 0 -5 void",
+    ] {
         assert_eq!(detected(&example(&narrow, geometry), 100_003, backend).value, 1.0);
     }
     let in_front = example(&[("17.5", "-0.5"), ("20 20", "1 1")], "");

@@ -72,7 +72,10 @@ pub fn assert_standard(what: &str, deviations: impl IntoIterator<Item = f64>) {
     let squares: Vec<_> = deviations.into_iter().map(|deviation| deviation * deviation).collect();
     let count = squares.len() as f64;
     let mean = squares.iter().sum::<f64>() / count;
-    assert!(count >= 30.0 && (mean - 1.0).abs() < 4.0 * (2.0 / count).sqrt(), "{what}: {mean} of {count}");
+    assert!(
+        count >= 30.0 && (mean - 1.0).abs() < 4.0 * (2.0 / count).sqrt(),
+        "{what}: {mean} of {count}"
+    );
 }
 
 /// Scenes that between them take every branch of the kernels.
@@ -107,7 +110,8 @@ pub fn varied_scenes() -> Vec<(&'static str, Scene)> {
     let mut tilted = grid;
     tilted.placement.matrix3 = rotation([20.0, 30.0, 190.0].into()) * grid.placement.matrix3;
     let tilted = tilted.centred_on([1.0, 0.0, 2.0].into());
-    let implant = "[world]\nmaterial = 'air'\n[[shape]]\ntype = 'sphere'\nradius = 2\nmaterial = 'titanium'";
+    let implant =
+        "[world]\nmaterial = 'air'\n[[shape]]\ntype = 'sphere'\nradius = 2\nmaterial = 'titanium'";
     let mut turned = Scene { volume: ct(tilted), ..imaged("", "[view]\nangle = 35") };
     turned.detector.signal = photon_sim::scene::Signal::Counts;
 
@@ -120,7 +124,10 @@ pub fn varied_scenes() -> Vec<(&'static str, Scene)> {
         ("labels", imaged("dose = 'none'", &voxels)),
         ("labels with dose", imaged("dose = 'voxel'", &voxels)),
         ("tilted CT", turned),
-        ("CT with an implant", Scene { volume: ct(grid), dose: Dose::Voxel, ..imaged("", implant) }),
+        (
+            "CT with an implant",
+            Scene { volume: ct(grid), dose: Dose::Voxel, ..imaged("", implant) },
+        ),
         ("pencil", sample("tg195_case2_pencil.toml")),
         ("course", photon_sim::samples::course()),
     ]

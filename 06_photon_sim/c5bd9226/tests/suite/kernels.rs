@@ -33,7 +33,9 @@ fn assert_kernels_match(ranges: &[std::ops::Range<u64>]) {
             for photons in ranges {
                 let verified = Backend { verify: true, ..backend };
                 let result = engine::simulate(&model, photons.clone(), verified, |_| ());
-                result.unwrap_or_else(|error| panic!("{name}, {}, {photons:?}: {error}", backend.name()));
+                result.unwrap_or_else(|error| {
+                    panic!("{name}, {}, {photons:?}: {error}", backend.name())
+                });
             }
         }
     }

@@ -15,7 +15,11 @@ use photon_sim::{Scene, samples};
 use crate::fixtures::{IMAGER, assert_near, photons, run, sample, scene};
 use crate::support::{gpu, outside_data};
 
-on_every_backend!(tg195_case_1_at_one_energy, tg195_case_2_at_one_energy, the_benchmark_head_is_mc_gpu_s);
+on_every_backend!(
+    tg195_case_1_at_one_energy,
+    tg195_case_2_at_one_energy,
+    the_benchmark_head_is_mc_gpu_s
+);
 
 /// Shows a comparison, for `--nocapture`, and checks it.
 #[track_caller]
@@ -42,7 +46,13 @@ fn line(energy: f64) -> Emission {
 }
 
 /// Kerma behind that many mm of aluminium, over kerma without it.
-fn kerma_ratio(emission: Emission, mm: f64, classes: &[Class], photons: u64, backend: Backend) -> Estimate {
+fn kerma_ratio(
+    emission: Emission,
+    mm: f64,
+    classes: &[Class],
+    photons: u64,
+    backend: Backend,
+) -> Estimate {
     let mut scene = sample("tg195_case1.toml");
     scene.source.emission = emission;
     let (centre, size) = ([0.0, 0.0, 10.0 + mm / 20.0], [4.0, 4.0, mm / 10.0]);
@@ -50,19 +60,29 @@ fn kerma_ratio(emission: Emission, mm: f64, classes: &[Class], photons: u64, bac
     let [filtered, open] = [scene.clone(), Scene { seed: 1, ..scene.without("filter") }]
         .map(|scene| run(&scene, photons, backend).whole_signal(classes));
     let value = filtered.value / open.value;
-    Estimate { value, error: value * (filtered.error / filtered.value).hypot(open.error / open.value) }
+    Estimate {
+        value,
+        error: value * (filtered.error / filtered.value).hypot(open.error / open.value),
+    }
 }
 
 fn tg195_case_1_at_one_energy(backend: Backend) {
-    for (energy, mm, mean) in [(30.0, 2.2729, 0.5004), (30.0, 4.5459, 0.2504), (100.0, 15.11, 0.4990), (100.0, 30.22, 0.2490)] {
-        let ratio = kerma_ratio(line(energy), mm, &[Class::Primary], photons(backend, 2e6), backend);
+    for (energy, mm, mean) in [
+        (30.0, 2.2729, 0.5004),
+        (30.0, 4.5459, 0.2504),
+        (100.0, 15.11, 0.4990),
+        (100.0, 30.22, 0.2490),
+    ] {
+        let ratio =
+            kerma_ratio(line(energy), mm, &[Class::Primary], photons(backend, 2e6), backend);
         compare(&format!("{energy} keV, {mm} mm"), ratio, mean, 0.005);
     }
 }
 
 /// One of the report's quantities, and its limit.
 fn case_2_quantity(results: &Results, quantity: &str, number: usize) -> (Estimate, f64) {
-    let square = |classes: &[Class]| results.signal(classes, results.legend.patches[number - 1].pixels(13));
+    let square =
+        |classes: &[Class]| results.signal(classes, results.legend.patches[number - 1].pixels(13));
     match quantity {
         "body" => (results.deposit_in("soft_tissue").unwrap(), 0.005),
         "voi" => (results.deposit_in(&format!("cube {number}")).unwrap(), 0.025),
@@ -76,10 +96,22 @@ fn case_2_quantity(results: &Results, quantity: &str, number: usize) -> (Estimat
 }
 
 fn tg195_case_2_at_one_energy(backend: Backend) {
-    let full = [("body", 0, 33171.0), ("voi", 3, 36.67), ("voi", 6, 72.86), ("voi", 9, 14.60), ("scatter", 5, 15.84)];
-    let pencil = [("primary", 5, 727.9), ("compton", 5, 15.31), ("rayleigh", 5, 59.70), ("multiple", 5, 41.33)];
+    let full = [
+        ("body", 0, 33171.0),
+        ("voi", 3, 36.67),
+        ("voi", 6, 72.86),
+        ("voi", 9, 14.60),
+        ("scatter", 5, 15.84),
+    ];
+    let pencil = [
+        ("primary", 5, 727.9),
+        ("compton", 5, 15.31),
+        ("rayleigh", 5, 59.70),
+        ("multiple", 5, 41.33),
+    ];
     for (beam, means) in [("full", &full[..]), ("pencil", &pencil)] {
-        let results = run(&sample(&format!("tg195_case2_{beam}.toml")), photons(backend, 3e6), backend);
+        let results =
+            run(&sample(&format!("tg195_case2_{beam}.toml")), photons(backend, 3e6), backend);
         for &(quantity, number, mean) in means {
             let (estimate, limit) = case_2_quantity(&results, quantity, number);
             compare(&format!("{beam} {quantity} {number}"), estimate, mean, limit);
@@ -90,17 +122,35 @@ fn tg195_case_2_at_one_energy(backend: Backend) {
 fn the_benchmark_head_is_mc_gpu_s(backend: Backend) {
     let mut scene = samples::benchmark_head().unwrap();
     for (name, emission, images, deposits, central) in [
-        ("60 keV", line(60.0), [31594.0, 133.5, 124.1, 181.4], [13651.0, 6133.0], &[6.93, 2.11, 1.88, 3.31][..]),
-        ("80 kVp", Spectrum::tube(80.0).unwrap().into(), [22250.0, 53.5, 52.4, 66.6], [13428.0, 3468.0], &[]),
+        (
+            "60 keV",
+            line(60.0),
+            [31594.0, 133.5, 124.1, 181.4],
+            [13651.0, 6133.0],
+            &[6.93, 2.11, 1.88, 3.31][..],
+        ),
+        (
+            "80 kVp",
+            Spectrum::tube(80.0).unwrap().into(),
+            [22250.0, 53.5, 52.4, 66.6],
+            [13428.0, 3468.0],
+            &[],
+        ),
     ] {
         scene.source.emission = emission;
-        let results = run(&scene, if backend.gpu.is_some() { 1_000_000_000 } else { 2_000_000 }, backend);
+        let results =
+            run(&scene, if backend.gpu.is_some() { 1_000_000_000 } else { 2_000_000 }, backend);
         for ((class, image), expected) in Class::ALL.into_iter().zip(images) {
             let limit = if class == Class::Primary { 0.005 } else { 0.04 };
             compare(&format!("{name} {image}"), results.whole_signal(&[class]), expected, limit);
         }
         for (material, expected) in ["bone_icrp110", "brain_icrp110"].into_iter().zip(deposits) {
-            compare(&format!("{name} {material}"), results.deposit_in(material).unwrap(), expected, 0.005);
+            compare(
+                &format!("{name} {material}"),
+                results.deposit_in(material).unwrap(),
+                expected,
+                0.005,
+            );
         }
         for ((class, image), &expected) in Class::ALL.into_iter().zip(central) {
             let signal = results.signal(&[class], results.legend.patches[0].pixels(512));
@@ -137,7 +187,9 @@ fn gpu_large_tg195_in_full() {
     case_1_in_full(100_000_000, backend);
     let rows = table("tg195_case2.csv");
     assert_eq!(rows.len(), 148);
-    for (beam, energies) in [("full", "56.4keV"), ("full", "120kVp"), ("pencil", "56.4keV"), ("pencil", "120kVp")] {
+    for (beam, energies) in
+        [("full", "56.4keV"), ("full", "120kVp"), ("pencil", "56.4keV"), ("pencil", "120kVp")]
+    {
         let mut scene = sample(&format!("tg195_case2_{beam}.toml"));
         if energies == "120kVp" {
             scene.source.emission = spectrum("tg195_spectra.csv", "w_120kvp");

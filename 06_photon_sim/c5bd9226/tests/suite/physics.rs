@@ -20,13 +20,18 @@ fn attenuation_is_nist_s() {
         ("lead", 100.0, 5.549),
     ] {
         let material = named(name);
-        assert_relative_eq!(material.attenuation(energy) / material.density, published, max_relative = 1e-3);
+        assert_relative_eq!(
+            material.attenuation(energy) / material.density,
+            published,
+            max_relative = 1e-3
+        );
     }
 }
 
 #[test]
 fn an_edge_is_a_step() {
-    let (lead, edge) = (named("lead"), Element::named("Pb").unwrap().k_shell.as_ref().unwrap().edge);
+    let (lead, edge) =
+        (named("lead"), Element::named("Pb").unwrap().k_shell.as_ref().unwrap().edge);
     assert_relative_eq!(lead.attenuation(edge - 0.02) / lead.density, 1.910, max_relative = 3e-3);
     assert_relative_eq!(lead.attenuation(edge + 0.02) / lead.density, 7.683, max_relative = 3e-3);
 }
@@ -39,17 +44,27 @@ fn every_material_and_element_covers_the_range() {
         for energy in (10..=1500).map(|tenths| f64::from(tenths) / 10.0) {
             let at = material.coefficients(energy);
             let values = [at.photoelectric, at.compton, at.rayleigh, at.energy_absorption];
-            assert!(values.iter().all(|&mu| mu > 0.0 && mu.is_finite()), "{} {energy}", material.name);
+            assert!(
+                values.iter().all(|&mu| mu > 0.0 && mu.is_finite()),
+                "{} {energy}",
+                material.name
+            );
         }
     }
 }
 
 #[test]
 fn formulas_give_the_built_in_compounds() {
-    for (name, formula) in [("water", "H2O"), ("pmma", "C5H8O2"), ("gadox", "Gd2O2S"), ("csi", "CsI")] {
+    for (name, formula) in
+        [("water", "H2O"), ("pmma", "C5H8O2"), ("gadox", "Gd2O2S"), ("csi", "CsI")]
+    {
         let listed = named(name);
         let derived = Material::from_formula(name, listed.density, formula).unwrap();
-        assert_relative_eq!(derived.attenuation(40.0), listed.attenuation(40.0), max_relative = 1e-3);
+        assert_relative_eq!(
+            derived.attenuation(40.0),
+            listed.attenuation(40.0),
+            max_relative = 1e-3
+        );
     }
     for malformed in ["", "h2o", "Ca(OH)2", "H2O!", "H-2", "Xx", "Hé"] {
         assert!(Material::from_formula("x", 1.0, malformed).is_err(), "{malformed}");
@@ -58,7 +73,9 @@ fn formulas_give_the_built_in_compounds() {
 
 #[test]
 fn tubes_have_spekpy_s_mean_energy_and_output() {
-    for (kvp, mean, fluence) in [(60.0, 35.95, 7.43e7), (80.0, 42.90, 1.52e8), (120.0, 54.44, 3.62e8)] {
+    for (kvp, mean, fluence) in
+        [(60.0, 35.95, 7.43e7), (80.0, 42.90, 1.52e8), (120.0, 54.44, 3.62e8)]
+    {
         let tube = Spectrum::tube(kvp).unwrap();
         assert_relative_eq!(tube.mean(), mean, epsilon = 0.006);
         assert_relative_eq!(tube.fluence().unwrap(), fluence, max_relative = 4e-3);

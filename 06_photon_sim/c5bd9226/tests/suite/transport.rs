@@ -28,15 +28,24 @@ on_every_backend!(
 );
 
 fn energy_balances_to_the_electronvolt(backend: Backend) {
-    for (name, scene) in varied_scenes().into_iter().filter(|(_, scene)| scene.physics != Physics::Absorption) {
+    for (name, scene) in
+        varied_scenes().into_iter().filter(|(_, scene)| scene.physics != Physics::Absorption)
+    {
         let Results { legend, tallies } = run(&scene, 20_001, backend);
         let deposited = tallies.total(Total::Deposited);
         assert_eq!(tallies.total(Total::Photons), 20_001, "{name}");
         assert_eq!(tallies.total(Total::Abandoned), 0, "{name}");
-        assert_eq!(tallies.total(Total::Emitted), deposited + tallies.total(Total::Escaped), "{name}");
+        assert_eq!(
+            tallies.total(Total::Emitted),
+            deposited + tallies.total(Total::Escaped),
+            "{name}"
+        );
         let materials = legend.sites.iter().filter(|site| !site.is_region).count();
         if materials > 0 {
-            assert_eq!((0..materials).flat_map(|site| tallies.batches(site)).sum::<u64>(), deposited);
+            assert_eq!(
+                (0..materials).flat_map(|site| tallies.batches(site)).sum::<u64>(),
+                deposited
+            );
         }
         if name == "labels with dose" {
             assert_eq!(tallies.voxels().iter().map(|voxel| voxel[0]).sum::<u64>(), deposited);
@@ -56,7 +65,8 @@ fn primaries_follow_the_traced_image(backend: Backend) {
         let fine = trace(&fine, if backend.gpu.is_some() { 16 } else { 2 }, backend);
         let results = run(&scene, photons(backend, 5e5), backend);
         let deviations = (0..64).map(|pixel| {
-            let block = (0..256).map(|i| fine[(pixel / 8 * 16 + i / 16) * 128 + pixel % 8 * 16 + i % 16]);
+            let block =
+                (0..256).map(|i| fine[(pixel / 8 * 16 + i / 16) * 128 + pixel % 8 * 16 + i % 16]);
             let expected = block.map(f64::from).sum::<f64>() * results.legend.signal_unit().1;
             let found = results.signal(&[Class::Primary], pixel..pixel + 1);
             (found.value > 4.0 * found.error).then(|| (found.value - expected) / found.error)
@@ -70,7 +80,9 @@ fn primaries_keep_their_energy(backend: Backend) {
     let energy = run(&scene, 200_000, backend).tallies;
     scene.detector.signal = Signal::Counts;
     let counts = run(&scene, 200_000, backend).tallies;
-    let sum = |tallies: &photon_sim::tally::Tallies, class| tallies.image(class).iter().map(|p| p[0]).sum::<u64>();
+    let sum = |tallies: &photon_sim::tally::Tallies, class| {
+        tallies.image(class).iter().map(|p| p[0]).sum::<u64>()
+    };
     for class in [Class::Primary, Class::Rayleigh] {
         assert_eq!(sum(&energy, class), 60_000 * sum(&counts, class));
     }
@@ -96,7 +108,8 @@ fn single_scatter_follows_its_angular_law(backend: Backend) {
             _ => (at.rayleigh, AngularLaws::rayleigh),
         };
         let density = |cosine: f64| law(&laws, 30.0, ((1.0 - cosine) / 2.0).sqrt());
-        let norm: f64 = (0..200_000).map(|i| density((f64::from(i) + 0.5) / 1e5 - 1.0) * 2.0 * PI / 1e5).sum();
+        let norm: f64 =
+            (0..200_000).map(|i| density((f64::from(i) + 0.5) / 1e5 - 1.0) * 2.0 * PI / 1e5).sum();
         let depth = at.total() * 0.0005;
         let scattered = photons as f64 * mu / at.total() * (1.0 - (-depth).exp());
 
@@ -108,8 +121,10 @@ fn single_scatter_follows_its_angular_law(backend: Backend) {
                 let cosine = 10.0 / (x * x + y * y + 100.0).sqrt();
                 // The way out of the bead: through its far end, or else its side.
                 let (ahead, aside) = (0.0005 / cosine, 1e-4 / (1.0 - cosine * cosine).sqrt());
-                let way = if aside < ahead { aside - aside * aside / ahead / 2.0 } else { ahead / 2.0 };
-                density(cosine) / norm * step * step * cosine.powi(3) / 100.0 * (-at.total() * way).exp()
+                let way =
+                    if aside < ahead { aside - aside * aside / ahead / 2.0 } else { ahead / 2.0 };
+                density(cosine) / norm * step * step * cosine.powi(3) / 100.0
+                    * (-at.total() * way).exp()
             });
             let mean = scattered * shares.sum::<f64>();
             (results.tallies.image(class)[pixel][0] as f64 - mean) / mean.sqrt()
@@ -150,7 +165,8 @@ fn fluorescence_carries_off_its_yield(backend: Backend) {
 fn errors_match_the_spread_between_seeds(backend: Backend) {
     let top = "dose = 'voxel'\nregion = [{ name = 'core', type = 'sphere', radius = 5 }]";
     let scene = imaged(top, "[head]\n[voxelise]\nvoxels = 20\nspacing = 1");
-    let runs: Vec<_> = (0..120).map(|seed| run(&Scene { seed, ..scene.clone() }, 10_000, backend)).collect();
+    let runs: Vec<_> =
+        (0..120).map(|seed| run(&Scene { seed, ..scene.clone() }, 10_000, backend)).collect();
     let quantities: [(&str, &dyn Fn(&Results) -> _); 3] = [
         ("detector", &|results| results.whole_signal(&Results::TOTAL)),
         ("brain", &|results| results.deposit_in("brain").unwrap()),
@@ -161,7 +177,8 @@ fn errors_match_the_spread_between_seeds(backend: Backend) {
         assert_standard(name, runs.iter().map(quantity).map(|at| (at.value - mean) / at.error));
     }
     let [(a, a_errors), (b, b_errors)] = [1, 2].map(|seed| {
-        let fine = imaged(top, "[head]\n[voxelise]\nvoxels = 10\nspacing = 0.2\ncentre = [0, 0, -7]");
+        let fine =
+            imaged(top, "[head]\n[voxelise]\nvoxels = 10\nspacing = 0.2\ncentre = [0, 0, -7]");
         let mut narrow = Scene { seed, ..fine };
         narrow.detector.size = [3.0; 2].into();
         run(&narrow, 1_000_000, backend).dose()
@@ -199,7 +216,12 @@ fn an_absorber_sees_what_collides_in_it(backend: Backend) {
         absorber = { material = 'csi', thickness = 0.02 }",
     );
     let exact = 1.0 - (-Material::named("csi").unwrap().attenuation(70.0) * 0.02 / 0.8).exp();
-    assert_near("seen", run(&scene, photons(backend, 1e6), backend).whole_signal(&Results::TOTAL), exact, 1e-5);
+    assert_near(
+        "seen",
+        run(&scene, photons(backend, 1e6), backend).whole_signal(&Results::TOTAL),
+        exact,
+        1e-5,
+    );
     assert_relative_eq!(f64::from(trace(&scene, 1, backend)[0]), exact, max_relative = 1e-5);
 }
 
@@ -209,7 +231,11 @@ fn a_flat_field_falls_with_the_cube_of_the_cosine() {
     wide.detector.size = [160.0; 2].into();
     let image = trace(&wide, 1, Backend::default());
     let cosine = |offset: f32| 70.0 / (2.0 * offset * offset + 4900.0).sqrt();
-    assert_relative_eq!(image[0] / image[8 * 16 + 8], (cosine(75.0) / cosine(5.0)).powi(3), max_relative = 1e-5);
+    assert_relative_eq!(
+        image[0] / image[8 * 16 + 8],
+        (cosine(75.0) / cosine(5.0)).powi(3),
+        max_relative = 1e-5
+    );
     let total: f32 = trace(&wide, 8, Backend::default()).iter().sum();
     assert_relative_eq!(total, 60_000.0, max_relative = 1e-4);
 }
@@ -222,7 +248,8 @@ fn a_tube_has_its_air_kerma_per_mas() {
         detector = { centre = [0, 0, 100], size = 2, pixels = 1, signal = 'kerma' }",
     );
     let results = run(&scene, 1_000_000, Backend::default());
-    let per_mas = results.whole_signal(&Results::TOTAL).times(results.legend.photons_per_mas.unwrap());
+    let per_mas =
+        results.whole_signal(&Results::TOTAL).times(results.legend.photons_per_mas.unwrap());
     assert_near("Gy per mAs", per_mas, 83.35e-6, 0.001);
 }
 
@@ -264,7 +291,9 @@ proptest! {
 fn photons_past_2_to_the_32_do_not_repeat_earlier_ones() {
     for scene in [imaged("", "[head]"), photon_sim::samples::course()] {
         let model = Model::new(&scene).unwrap();
-        let from = |first: u64| engine::simulate(&model, first..first + 1000, Backend::default(), |_| ()).unwrap().0;
+        let from = |first: u64| {
+            engine::simulate(&model, first..first + 1000, Backend::default(), |_| ()).unwrap().0
+        };
         let (early, late, later) = (from(0), from(1 << 32), from(1 << 34));
         assert_eq!(late.total(Total::Photons), 1000);
         assert!(early.words != late.words && early.words != later.words);
