@@ -32,7 +32,7 @@ DEVICE float exponential(u32 word) {
     const u32 root_half = 0x3f3504f3;
     const u32 bits = __float_as_uint(uniform(word, 32)) - root_half;
     const float fraction = __uint_as_float((bits & 0x7fffff) + root_half) - 1.0f;
-    const float series = polynomial(fraction, -0.11931054f, 0.18680751f, -0.20491759f, 0.24908289f,
+    const float series = polynomial(fraction, -0.11931054f, 0.18680751f, -0.2049176f, 0.2490829f,
                                     -0.33314675f, 0.50001144f, -1.000001f);
     return fmaf((i32)bits >> 23, -0.693147181f, fraction * series);
 }

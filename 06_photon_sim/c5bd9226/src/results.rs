@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use common::{Result, ensure};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Beam, Model};
@@ -217,7 +218,9 @@ impl Results {
 
     /// The values and the errors of the image of `classes`.
     pub fn image(&self, classes: &[Class]) -> (Vec<f32>, Vec<f32>) {
-        let pixels = (0..self.legend.layout.pixels).map(|at| self.signal(classes, at..at + 1));
+        let pixels = (0..self.legend.layout.pixels)
+            .into_par_iter()
+            .map(|at| self.signal(classes, at..at + 1));
         pixels.map(|pixel| (pixel.value as f32, pixel.error as f32)).unzip()
     }
 
@@ -246,7 +249,7 @@ impl Results {
     /// The dose of each voxel in Gy, and its error. That treats a photon's deposits in one voxel as
     /// independent, which is good while voxels are much smaller than a free path.
     pub fn dose(&self) -> (Vec<f32>, Vec<f32>) {
-        let voxels = self.tallies.voxels().iter().zip(&self.legend.voxel_masses);
+        let voxels = self.tallies.voxels().par_iter().zip(&self.legend.voxel_masses);
         let doses = voxels.map(|(&[sum, squares], &mass)| {
             let squares = squares as f64 * f64::from(1u32 << SQUARE_SHIFT);
             let per_ev = if mass > 0.0 { GRAY_PER_EV_G / f64::from(mass) } else { 0.0 };

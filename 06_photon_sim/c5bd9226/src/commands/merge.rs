@@ -24,7 +24,7 @@ pub struct Args {
 /// Runs the command.
 pub fn execute(args: &Args) -> Result<()> {
     let results = shard::merge(&args.shards)?;
-    let outputs = Destination::paths(&args.output, &results.legend);
+    let outputs = Destination::paths(&args.output, results.legend.layout.scatters);
     check_distinct(&as_paths(&args.shards), &as_paths(&outputs))?;
     Destination::create(&args.output, &results.legend)?.finish(&results)?;
     let mut log = Log::default();

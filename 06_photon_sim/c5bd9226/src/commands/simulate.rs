@@ -1,6 +1,6 @@
 //! `run` and `scene`: one simulation, or a shard of one.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use common::Result;
@@ -14,6 +14,7 @@ use crate::files::outputs::Destination;
 use crate::files::shard::{self, Shard};
 use crate::files::{self, Loaded};
 use crate::results::{Legend, Results};
+use crate::scene::Physics;
 use crate::tally::{Class, Total};
 use crate::{Model, engine};
 
@@ -80,16 +81,20 @@ enum Output {
 fn simulate(
     start: Instant,
     loaded: Loaded,
-    path: &std::path::Path,
+    path: &Path,
     flags: &Flags,
     device: &DeviceFlags,
 ) -> Result<()> {
     let loaded = flags.overrides.apply(loaded);
-    let model = Model::new(&loaded.scene)?;
-    let legend = Legend::new(&model)?;
+    let scatters = loaded.scene.physics != Physics::Absorption;
     let paths =
-        flags.shard.map_or_else(|| Destination::paths(path, &legend), |_| vec![path.into()]);
-    let mut job = begin(start, &loaded, &paths, &flags.job, device)?;
+        flags.shard.map_or_else(|| Destination::paths(path, scatters), |_| vec![path.into()]);
+    // Opening a GPU takes about as long as compiling a large volume.
+    let (job, compiled) = rayon::join(
+        || begin(start, &loaded, &paths, &flags.job, device),
+        || Model::new(&loaded.scene).and_then(|model| Ok((Legend::new(&model)?, model))),
+    );
+    let ((legend, model), mut job) = (compiled?, job?);
     let (output, photons) = match flags.shard {
         None => (Output::Whole(Destination::create(path, &legend)?), 0..legend.photons),
         Some(shard) => (Output::Shard(OutputFile::create(path)?), shard.range(legend.photons)),

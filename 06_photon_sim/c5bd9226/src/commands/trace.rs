@@ -12,6 +12,7 @@ use super::{DeviceFlags, begin};
 use crate::files::outputs::Folder;
 use crate::files::{self, picture};
 use crate::results::Legend;
+use crate::sweep::Parameter;
 use crate::{Model, engine};
 
 const FILES: [&str; 3] = ["primary.npy", "attenuation.npy", "radiograph.png"];
@@ -41,9 +42,15 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let mut attenuations = folder.start_array(FILES[1], &shape)?;
 
     let (progress, mut times) = (report::progress_in_steps(scenes.len()), Vec::new());
+    let turns = matches!(args.series.parameter(), Some((Parameter::Angle, _)));
+    let mut compiled: Option<(Model, Legend)> = None;
     for scene in &scenes {
-        let legend = Legend::new(&Model::new(&scene.emptied())?)?;
-        let (image, time) = engine::trace(&Model::new(scene)?, args.series.samples, job.backend())?;
+        let (model, legend) = match &mut compiled {
+            Some(earlier) if turns => earlier,
+            slot => slot.insert((Model::new(scene)?, Legend::new(&Model::new(&scene.emptied())?)?)),
+        };
+        model.turn_to(scene.view.degrees)?;
+        let (image, time) = engine::trace(model, args.series.samples, job.backend())?;
         let primary = legend.in_signal_unit(&image);
         let attenuation = legend.attenuation(&primary);
         primaries.write(cast_slice(&primary))?;

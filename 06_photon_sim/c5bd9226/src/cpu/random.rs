@@ -62,7 +62,7 @@ fn polynomial<const N: usize>(coefficients: [f32; N], x: f32) -> f32 {
 pub fn exponential(word: u32) -> f32 {
     /// -ln(1 + f) / f for 1 + f between the roots of 1/2 and of 2.
     const SERIES: [f32; 7] =
-        [-0.11931054, 0.18680751, -0.20491759, 0.24908289, -0.33314675, 0.50001144, -1.000001];
+        [-0.11931054, 0.18680751, -0.2049176, 0.2490829, -0.33314675, 0.50001144, -1.000001];
     let root_half = std::f32::consts::FRAC_1_SQRT_2.to_bits();
     let bits = uniform(word, 32).to_bits().wrapping_sub(root_half);
     let exponent = (bits as i32 >> 23) as f32;

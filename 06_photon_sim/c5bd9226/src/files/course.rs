@@ -9,7 +9,7 @@ use common::{InFile, Result, ensure, invalid};
 use glam::{DVec2, DVec3};
 
 use super::Loaded;
-use super::text::{self, MAX_BYTES, coordinate, length, number, on_line};
+use super::text::{self, MAX_BYTES, Table, coordinate, length, number, on_line};
 use crate::model::{Beam, MAX_SOLIDS, Screen};
 use crate::physics::{Material, Spectrum, interpolate};
 use crate::scene::{Detector, Dose, Part, Physics, Rays, Scene, Shape, Signal, Solid, Source};
@@ -125,10 +125,10 @@ impl Curve {
 }
 
 fn curves(text: &str) -> Result<BTreeMap<String, Curve>> {
-    let mut rows = text::rows(text).peekable();
+    let Table { header, rows } = Table::new(text);
     let mut columns = [0, 1, 2];
     let mut width = COLUMNS.len();
-    if let Some((line, header)) = rows.next_if(|(_, cells)| text::is_header(cells)) {
+    if let Some((line, header)) = header {
         let named =
             COLUMNS.map(|name| header.iter().position(|cell| cell.eq_ignore_ascii_case(name)));
         if let [Some(material), Some(energy), Some(mu)] = named {

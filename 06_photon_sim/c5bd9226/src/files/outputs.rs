@@ -10,7 +10,7 @@ use common::{Result, ensure};
 
 use super::nifti::Nifti;
 use super::picture::{self, Window};
-use crate::results::{Estimate, GRAY_PER_EV_G, Legend, Results};
+use crate::results::{Block, Estimate, GRAY_PER_EV_G, Legend, Results};
 use crate::scene::Signal;
 use crate::tally::Class;
 
@@ -67,9 +67,9 @@ pub enum Destination {
 }
 
 impl Destination {
-    /// What `-o path` stands for.
-    pub fn paths(path: &Path, legend: &Legend) -> Vec<PathBuf> {
-        match legend.layout.scatters {
+    /// What `-o path` stands for, under full physics or else in the absorption model.
+    pub fn paths(path: &Path, scatters: bool) -> Vec<PathBuf> {
+        match scatters {
             true => vec![path.into()],
             false => vec![path.into(), path.with_extension("txt"), path.with_extension("png")],
         }
@@ -77,7 +77,7 @@ impl Destination {
 
     /// Opens it.
     pub fn create(path: &Path, legend: &Legend) -> Result<Self> {
-        if let [raw, sidecar, picture] = &Self::paths(path, legend)[..] {
+        if let [raw, sidecar, picture] = &Self::paths(path, legend.layout.scatters)[..] {
             ensure!(path != Path::new("-"), "the image needs a name, for the files beside it");
             let open = |path: &PathBuf| OutputFile::create(path);
             return Ok(Self::Course(Box::new([open(raw)?, open(sidecar)?, open(picture)?])));
@@ -155,7 +155,7 @@ fn tallies_csv(results: &Results) -> String {
         csv += &format!("{kind},{name},{quantity},{value:e},{error:e},{unit}\n");
     };
     let unit = format!("{}/photon", legend.signal_unit().0);
-    let whole = crate::results::Block { name: "whole".into(), ranges: legend.pixels.map(|n| 0..n) };
+    let whole = Block { name: "whole".into(), ranges: legend.pixels.map(|n| 0..n) };
     let patches = legend.patches.iter().map(|patch| ("patch", patch));
     for (kind, block) in [("detector", &whole)].into_iter().chain(patches) {
         // Kerma is intensive, so a block has the mean of its pixels and not their sum.

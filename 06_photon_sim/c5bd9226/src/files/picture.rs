@@ -49,5 +49,5 @@ pub fn png(
 pub fn radiograph(attenuation: &[f32], pixels: [usize; 2]) -> Result<Vec<u8>> {
     let Window(low, high) = Window::around(attenuation);
     // Room at the top lets a splinter stand out that is too small to move the window.
-    png(attenuation, pixels, Window(low, high + 0.1 * (high - low)), 3)
+    png(attenuation, pixels, Window(low, high + 0.1 * (high - low)), 2)
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use common::input::{quoted, read_text};
 use common::{InFile, Result, ensure, invalid};
 
-use super::text::{self, MAX_BYTES, number, on_line};
+use super::text::{MAX_BYTES, Table, number, on_line};
 use crate::physics::{Bin, Spectrum, check_energy};
 
 /// Reads the column of that name, or the only one.
@@ -13,27 +13,42 @@ pub fn read(path: &Path, column: Option<&str>) -> Result<Spectrum> {
     parse(&read_text(path, MAX_BYTES)?, column).in_file(path)
 }
 
-fn parse(text: &str, name: Option<&str>) -> Result<Spectrum> {
-    let mut rows = text::rows(text).peekable();
-    let header = rows.next_if(|(_, cells)| text::is_header(cells)).map(|(_, cells)| cells);
-    let (column, width) = match (name, &header) {
-        (None, None) => (1, 2),
-        (None, Some(header)) if header.len() == 2 => (1, 2),
-        (Some(_), None) => return Err(invalid!("there is no header in which to find `column`")),
-        (name, Some(header)) => {
-            let is_named = |cell: &&str| name.is_some_and(|name| cell.eq_ignore_ascii_case(name));
-            let found = header.iter().position(is_named).filter(|&column| column > 0);
-            let names: Vec<_> = header[1..].iter().take(20).map(|cell| quoted(cell)).collect();
-            let missing = || invalid!("`column` must name one of: {}", names.join(", "));
-            (found.ok_or_else(missing)?, header.len())
-        }
+/// The columns of the energies and of the photons.
+fn columns(header: Option<&[&str]>, name: Option<&str>) -> Result<[usize; 2]> {
+    let Some(header) = header else {
+        ensure!(name.is_none(), "there is no header in which to find `column`");
+        return Ok([0, 1]);
     };
+    let is_energy =
+        |cell: &&str| ["energy", "kev"].iter().any(|start| cell.to_lowercase().starts_with(start));
+    // A first column called `E` and a second called `energy fluence` must not change places.
+    let energies = header
+        .iter()
+        .position(is_energy)
+        .filter(|_| !header[0].starts_with(['e', 'E']))
+        .unwrap_or(0);
+    let others: Vec<_> = (0..header.len()).filter(|&column| column != energies).collect();
+    let photons = others.iter().find(|&&column| match name {
+        Some(name) => header[column].eq_ignore_ascii_case(name),
+        None => others.len() == 1,
+    });
+    let names: Vec<_> = others.iter().take(20).map(|&column| quoted(header[column])).collect();
+    Ok([
+        energies,
+        *photons.ok_or_else(|| invalid!("`column` must name one of: {}", names.join(", ")))?,
+    ])
+}
+
+fn parse(text: &str, name: Option<&str>) -> Result<Spectrum> {
+    let Table { header, rows } = Table::new(text);
+    let header = header.as_ref().map(|(_, cells)| &cells[..]);
+    let (width, [energies, column]) = (header.map_or(2, <[_]>::len), columns(header, name)?);
     let mut points: Vec<(f64, f64)> = Vec::new();
     for (line, cells) in rows {
         let point = || {
-            let is_whole = (column + 1..=width).contains(&cells.len());
+            let is_whole = (column.max(energies) + 1..=width).contains(&cells.len());
             ensure!(is_whole, "expected {width} cells, but found {}", cells.len());
-            let (energy, photons) = (number(cells[0])?, number(cells[column])?);
+            let (energy, photons) = (number(cells[energies])?, number(cells[column])?);
             ensure!(points.last().is_none_or(|last| last.0 < energy), "the energies must rise");
             ensure!(photons >= 0.0, "the number of photons is negative");
             if photons > 0.0 {

@@ -1,5 +1,6 @@
 //! The numbers and tables that the text formats share.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use common::input::{data_lines, quoted};
@@ -50,26 +51,43 @@ pub(super) fn length(value: f64) -> Result<f64> {
     Ok(value)
 }
 
-/// The rows of a table with their lines. Cells are split at tabs, semicolons, commas or else spaces.
-pub(super) fn rows(text: &str) -> impl Iterator<Item = (usize, Vec<&str>)> {
-    let rows = data_lines(text).map(|(line, content)| {
-        let separator = ['\t', ';', ','].into_iter().find(|&mark| content.contains(mark));
-        let cells: Vec<_> = match separator {
-            Some(mark) if mark != '\t' => content.split(mark).collect(),
-            _ => content
-                .split(|c: char| separator.map_or(c.is_whitespace(), |tab| c == tab))
-                .filter(|cell| !cell.is_empty())
-                .collect(),
-        };
-        let bare = cells.into_iter().map(|cell| cell.trim().trim_matches('"').trim());
-        let mut cells: Vec<_> = bare.collect();
-        cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
-        (line, cells)
-    });
-    rows.filter(|(_, cells)| !cells.is_empty())
+/// A line's number and its cells.
+type Row<'a> = (usize, Vec<&'a str>);
+
+/// A table as a spreadsheet or a person saves it.
+pub(super) struct Table<'a> {
+    /// The fullest of the rows before the first number, unless that is a title of one cell.
+    pub header: Option<Row<'a>>,
+    pub rows: Vec<Row<'a>>,
 }
 
-/// Whether a row is a header, as it is if it holds no number.
-pub(super) fn is_header(cells: &[&str]) -> bool {
-    !cells.iter().any(|cell| cell.replace(',', ".").parse::<f64>().is_ok())
+impl<'a> Table<'a> {
+    /// Splits `text`, and drops the rows and columns that are empty.
+    pub fn new(text: &'a str) -> Self {
+        let mut rows: Vec<_> = data_lines(text).map(|(line, row)| (line, cells(row))).collect();
+        let used: BTreeSet<_> = rows.iter().flat_map(|(_, cells)| filled(cells)).collect();
+        for (_, cells) in &mut rows {
+            let end = filled(cells).last().map_or(0, |last| last + 1);
+            *cells = used.range(..end).map(|&column| cells[column]).collect();
+        }
+        rows.retain(|(_, cells)| !cells.is_empty());
+        let is_number = |cell: &&str| cell.replace(',', ".").parse::<f64>().is_ok();
+        let first = rows.iter().position(|(_, cells)| cells.iter().any(is_number));
+        let heading = rows.drain(..first.unwrap_or(rows.len()));
+        let fullest = heading.rev().max_by_key(|(_, cells)| filled(cells).count());
+        Self { header: fullest.filter(|(_, cells)| cells.len() > 1), rows }
+    }
+}
+
+/// Splits a row at tabs, semicolons, commas or else spaces.
+fn cells(row: &str) -> Vec<&str> {
+    let Some(separator) = ['\t', ';', ','].into_iter().find(|&mark| row.contains(mark)) else {
+        return row.split_whitespace().collect();
+    };
+    row.split(separator).map(|cell| cell.trim().trim_matches('"').trim()).collect()
+}
+
+/// The columns in which a row has something.
+fn filled(cells: &[&str]) -> impl Iterator<Item = usize> {
+    (0..cells.len()).filter(|&column| !cells[column].is_empty())
 }

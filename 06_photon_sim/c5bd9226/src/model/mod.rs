@@ -87,16 +87,16 @@ impl Model {
         }
         ensure!(materials.len() <= MAX_MATERIALS, "a scene has at most {MAX_MATERIALS} materials");
 
+        let solids: Vec<_> = fills.iter().map(|&(solid, _)| solid).collect();
         let tables = Tables::new(scene, &materials, &spectrum, &energies);
         let phantom = volume.map(|volume| {
             let (lattice, majorants) =
                 majorants::build(&volume, cells, &energies, &tables, spectrum.mean());
-            let is_alone = fills.len() == 1 && beam::is_before_detector(scene, &fills[0].0);
-            Phantom { volume, lattice, majorants, is_alone }
+            Phantom { volume, lattice, majorants, is_alone: is_alone(scene, &solids) }
         });
         let model = Self {
             zones: fills.iter().map(|(solid, fill)| Zone::new(solid, *fill)).collect(),
-            solids: fills.iter().map(|&(solid, _)| solid).collect(),
+            solids,
             regions: scene.regions.iter().map(|region| Zone::new(&region.solid, 0)).collect(),
             survivor_bound: squeeze::survivor_bound(scene, spectrum.mean()),
             layout: layout(scene, materials.len(), phantom.as_ref()),
@@ -116,6 +116,18 @@ impl Model {
             scene.photons
         );
         Ok(model)
+    }
+
+    /// Changes the angle of the view, which is far quicker than compiling the scene again.
+    pub fn turn_to(&mut self, degrees: f64) -> Result<()> {
+        let scene = &mut self.scene;
+        scene.view.degrees = degrees;
+        (self.beam, self.screen) = (Beam::new(scene)?, Screen::new(scene)?);
+        self.survivor_bound = squeeze::survivor_bound(scene, self.spectrum.mean());
+        if let Some(phantom) = &mut self.phantom {
+            phantom.is_alone = is_alone(scene, &self.solids);
+        }
+        Ok(())
     }
 
     /// The scene that it was compiled from.
@@ -189,6 +201,10 @@ fn check(scene: &Scene) -> Result<()> {
             Ok(())
         }
     }
+}
+
+fn is_alone(scene: &Scene, solids: &[Solid]) -> bool {
+    matches!(solids, [only] if beam::is_before_detector(scene, only))
 }
 
 fn volume_of(scene: &Scene) -> Result<Option<Arc<Volume>>> {

@@ -90,12 +90,14 @@ fn untidy_course_files_mean_the_same() {
     let each_line = |text: String, edit: fn(Vec<&str>) -> String| {
         text.lines().map(|line| edit(line.split(',').collect()) + "\n").collect::<String>()
     };
-    let edits: [(usize, &dyn Fn(String) -> String); 10] = [
+    let edits: [(usize, &dyn Fn(String) -> String); 12] = [
         (0, &|text| format!("\u{feff}{}", text.replace('\n', "  # note\r\n").replace(' ', "\t"))),
         (0, &|text| text.replace("layer", "LAYER").replace('\n', "\r")),
         (1, &|text| text.replace("material,energy_keV,mu\n", "")),
         (1, &|text| text.replace("energy_keV,mu", "Energy (keV),mu (1/cm)") + ",,\n"),
         (1, &|text| text.replace(',', "; ")),
+        (1, &|text| text.replace(',', ",,")),
+        (1, &|text| format!("sep=,\nTissues,,\n\n{}", text.replace("mu\n", "mu\n-,keV,1/cm\n"))),
         (1, &|text| text.replace(',', "\t")),
         (1, &|text| each_line(text, |cells| format!("\"{}\",", cells.join("\",\"")))),
         (1, &|text| {
@@ -225,7 +227,13 @@ fn spectra_name_the_line() {
         assert_contains(&message(scene(&text, table)), &format!("tube.csv: {cause}"));
     }
     let tidy = fingerprint(scene(&text, "20,1\n30,3\n40,0"));
-    assert_eq!(fingerprint(scene(&text, "# keV N\n20 10\n30   30\n40 0\n500 0\n")), tidy);
+    for table in [
+        "# keV N\n20 10\n30   30\n40 0\n500 0\n",
+        "Tube,\nphotons,energy_keV\n1,20\n3,30\n0,40",
+        "E;energy spectrum\n20;1\n30;3\n40;0",
+    ] {
+        assert_eq!(fingerprint(scene(&text, table)), tidy, "{table}");
+    }
 }
 
 #[test]

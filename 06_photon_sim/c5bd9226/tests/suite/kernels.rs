@@ -50,7 +50,7 @@ fn gpu_tallies_equal_the_cpu_path_s() {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_large_tallies_equal_the_cpu_path_s() {
-    assert_kernels_match(&[3..20_000_001]);
+    assert_kernels_match(&[3..10_000_001, 1 << 40..(1 << 40) + 10_000_000]);
 }
 
 #[test]

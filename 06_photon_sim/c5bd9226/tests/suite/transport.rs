@@ -167,12 +167,10 @@ fn errors_match_the_spread_between_seeds(backend: Backend) {
     let scene = imaged(top, "[head]\n[voxelise]\nvoxels = 20\nspacing = 1");
     let runs: Vec<_> =
         (0..120).map(|seed| run(&Scene { seed, ..scene.clone() }, 10_000, backend)).collect();
-    let quantities: [(&str, &dyn Fn(&Results) -> _); 3] = [
-        ("detector", &|results| results.whole_signal(&Results::TOTAL)),
-        ("brain", &|results| results.deposit_in("brain").unwrap()),
-        ("region", &|results| results.deposit_in("core").unwrap()),
-    ];
-    for (name, quantity) in quantities {
+    for name in ["detector", "brain", "core"] {
+        let quantity = |results: &Results| {
+            results.deposit_in(name).unwrap_or_else(|| results.whole_signal(&Results::TOTAL))
+        };
         let mean = runs.iter().map(|results| quantity(results).value).sum::<f64>() / 120.0;
         assert_standard(name, runs.iter().map(quantity).map(|at| (at.value - mean) / at.error));
     }
@@ -285,6 +283,17 @@ proptest! {
         joined.append(&part(cut..40_000)).unwrap();
         prop_assert!(joined == part(0..40_000));
     }
+}
+
+#[test]
+fn a_model_that_is_turned_is_the_one_compiled_for_that_view() {
+    // At 90 degrees the detector cuts through the voxels.
+    let tables = "[head]\n[voxelise]\nvoxels = [30, 10, 10]\nspacing = 2";
+    let mut turned = Model::new(&imaged("photons = 2e4", tables)).unwrap();
+    turned.turn_to(90.0).unwrap();
+    let compiled = Model::new(&imaged("photons = 2e4\nview.angle = 90", tables)).unwrap();
+    let [a, b] = [turned, compiled].map(|model| engine::simulate_all(&model, Backend::default()));
+    assert!(a.unwrap() == b.unwrap());
 }
 
 #[test]
