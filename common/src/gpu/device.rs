@@ -134,7 +134,9 @@ impl Gpu {
     ) -> Result<CudaFunction> {
         let function = self.function(source, entry)?;
         let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        function.set_attribute(limit, shared_bytes as i32)?;
+        // All who use the kernel share its limit, so that may only rise.
+        let _one_at_a_time = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
+        function.set_attribute(limit, function.get_attribute(limit)?.max(shared_bytes as i32))?;
         Ok(function)
     }
 }
