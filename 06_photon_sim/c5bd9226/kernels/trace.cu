@@ -71,13 +71,13 @@ DEVICE void measure_paths(const Model& model, const Ray& ray, Paths paths) {
 DEVICE float signal(const Model& model, Paths paths, float cosine) {
     float sum = 0.0f;
     for (u32 index = 0; index < model.band_count; index++) {
-        // Its signal, the absorber's depth, and each material's attenuation.
-        const float* band = model.bands + index * (2 + MATERIALS);
+        // The rows are the signal, the absorber's depth, and each material's attenuation.
+        const float* band = model.bands + index;
         float depth = 0.0f;
         for (i32 material = 0; material < MATERIALS; material++) {
-            depth = fmaf(band[2 + material], paths[material], depth);
+            depth = fmaf(band[(2 + material) * model.band_count], paths[material], depth);
         }
-        const float seen = model.absorber ? -expm1f(-band[1] / cosine) : 1.0f;
+        const float seen = model.absorber ? -expm1f(-band[model.band_count] / cosine) : 1.0f;
         sum += band[0] * seen * expf(-depth);
     }
     return model.kerma ? sum / fmaxf(cosine, LEAST_COSINE) : sum;
@@ -89,7 +89,7 @@ DEVICE float in_field(float place, float first_pixel, float pixel_span) {
 }
 
 /// Writes each pixel's expected primary signal per source photon, from `samples` rays a side.
-extern "C" __global__ void __launch_bounds__(THREADS)
+extern "C" __global__ void __launch_bounds__(THREADS, 1)
     trace(const Model model, const u32 samples, float* image) {
     __shared__ float lengths[(MATERIALS > 0 ? MATERIALS : 1) * THREADS];
     const Paths paths = {lengths + threadIdx.x};

@@ -26,6 +26,8 @@ pub const MAX_SAMPLES: u32 = 16;
 
 /// How far a traced pixel may be from the CPU path's, relative to itself: the rounding of `exp`.
 const TRACE_TOLERANCE: f32 = 1e-5;
+/// A signal that the CPU path may give as 0.
+const DARK: f32 = 1e-18;
 
 /// Follows `photons`, and tells `progress` how many more are done. With `verify`, the GPU's tallies
 /// must equal the CPU path's, and photons and energy must balance.
@@ -133,26 +135,67 @@ fn check_balance(tallies: &Tallies) -> Result<()> {
 /// The expected primary signal of each pixel per source photon, in the unit of the tallies, from
 /// `samples` rays a side.
 pub fn trace(model: &Model, samples: u32, backend: Backend) -> Result<(Vec<f32>, ComputeTime)> {
-    ensure!((1..=MAX_SAMPLES).contains(&samples), "a pixel takes 1 to {MAX_SAMPLES} rays a side");
-    let mut time = ComputeTime::default();
-    let mut on_cpu = || {
-        let start = Instant::now();
-        let image = cpu::trace(model, samples);
-        time.cpu_ms = elapsed_ms(start);
-        image
-    };
-    let Some(gpu) = backend.gpu else { return Ok((on_cpu(), time)) };
-    let expected = backend.verify.then(on_cpu);
+    Camera::new(model, samples, backend)?.take(model)
+}
 
-    let mut transfer = Transfer::new(gpu)?;
-    let stream = transfer.stream().clone();
-    let mut image = alloc(&stream, model.layout.pixels)?;
-    let on_card = DeviceModel::new(&mut transfer, model)?;
-    let tracer = Tracer::new(gpu, &on_card)?;
-    time.gpu_ms = time_once(&stream, || tracer.launch(&stream, samples, &mut image))?;
-    let image = transfer.download(&image)?;
-    if let Some(expected) = expected {
-        compare(&image, &expected, |a, b| (a - b).abs() <= TRACE_TOLERANCE * b + 1e-30)?;
+/// The same at each of `angles`, for `consume`. The model goes to the GPU once.
+pub fn trace_views(
+    model: &mut Model,
+    angles: &[f64],
+    samples: u32,
+    backend: Backend,
+    mut consume: impl FnMut(&[f32]) -> Result<()>,
+) -> Result<ComputeTime> {
+    let mut camera = Camera::new(model, samples, backend)?;
+    let times = angles.iter().map(|&degrees| {
+        model.turn_to(degrees)?;
+        let (image, time) = camera.take(model)?;
+        consume(&image).map(|()| time)
+    });
+    times.sum()
+}
+
+/// Traces one model, in whatever view it has.
+struct Camera<'a> {
+    samples: u32,
+    verify: bool,
+    card: Option<(&'a Gpu, Transfer, DeviceModel)>,
+}
+
+impl<'a> Camera<'a> {
+    fn new(model: &Model, samples: u32, backend: Backend<'a>) -> Result<Self> {
+        ensure!(
+            (1..=MAX_SAMPLES).contains(&samples),
+            "a pixel takes 1 to {MAX_SAMPLES} rays a side"
+        );
+        let card = backend.gpu.map(|gpu| -> Result<_> {
+            let mut transfer = Transfer::new(gpu)?;
+            let on_card = DeviceModel::new(&mut transfer, model)?;
+            Ok((gpu, transfer, on_card))
+        });
+        Ok(Self { samples, verify: backend.verify, card: card.transpose()? })
     }
-    Ok((image, time))
+
+    fn take(&mut self, model: &Model) -> Result<(Vec<f32>, ComputeTime)> {
+        let (samples, mut time) = (self.samples, ComputeTime::default());
+        let mut on_cpu = || {
+            let start = Instant::now();
+            let image = cpu::trace(model, samples);
+            time.cpu_ms = elapsed_ms(start);
+            image
+        };
+        let Some((gpu, transfer, on_card)) = &mut self.card else { return Ok((on_cpu(), time)) };
+        let expected = self.verify.then(on_cpu);
+
+        let stream = transfer.stream().clone();
+        let mut image = alloc(&stream, model.layout.pixels)?;
+        on_card.follow_view(model);
+        let tracer = Tracer::new(gpu, on_card)?;
+        time.gpu_ms = time_once(&stream, || tracer.launch(&stream, samples, &mut image))?;
+        let image = transfer.download(&image)?;
+        if let Some(expected) = expected {
+            compare(&image, &expected, |a, b| (a - b).abs() <= TRACE_TOLERANCE * b + DARK)?;
+        }
+        Ok((image, time))
+    }
 }

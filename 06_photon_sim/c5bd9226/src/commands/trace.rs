@@ -42,24 +42,29 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let mut attenuations = folder.start_array(FILES[1], &shape)?;
 
     let (progress, mut times) = (report::progress_in_steps(scenes.len()), Vec::new());
+    // Views share a model, and each voltage has its own.
     let turns = matches!(args.series.parameter(), Some((Parameter::Angle, _)));
-    let mut compiled: Option<(Model, Legend)> = None;
-    for scene in &scenes {
-        let (model, legend) = match &mut compiled {
-            Some(earlier) if turns => earlier,
-            slot => slot.insert((Model::new(scene)?, Legend::new(&Model::new(&scene.emptied())?)?)),
+    for views in scenes.chunks(if turns { scenes.len() } else { 1 }) {
+        let (mut model, legend) =
+            (Model::new(&views[0])?, Legend::new(&Model::new(&views[0].emptied())?)?);
+        let angles: Vec<_> = views.iter().map(|scene| scene.view.degrees).collect();
+        let write = |image: &[f32]| {
+            let primary = legend.in_signal_unit(image);
+            let attenuation = legend.attenuation(&primary);
+            if progress.position() == 0 {
+                folder.write(FILES[2], picture::radiograph(&attenuation, legend.pixels)?)?;
+            }
+            progress.inc(1);
+            primaries.write(cast_slice(&primary))?;
+            attenuations.write(cast_slice(&attenuation))
         };
-        model.turn_to(scene.view.degrees)?;
-        let (image, time) = engine::trace(model, args.series.samples, job.backend())?;
-        let primary = legend.in_signal_unit(&image);
-        let attenuation = legend.attenuation(&primary);
-        primaries.write(cast_slice(&primary))?;
-        attenuations.write(cast_slice(&attenuation))?;
-        if times.is_empty() {
-            folder.write(FILES[2], picture::radiograph(&attenuation, legend.pixels)?)?;
-        }
-        times.push(time);
-        progress.inc(1);
+        times.push(engine::trace_views(
+            &mut model,
+            &angles,
+            args.series.samples,
+            job.backend(),
+            write,
+        )?);
     }
     drop(progress);
     primaries.commit()?;

@@ -49,7 +49,7 @@ pub fn uniform(value: u32, bits: u32) -> f32 {
 
 /// A polynomial, from its highest coefficient.
 #[inline(always)]
-fn polynomial<const N: usize>(coefficients: [f32; N], x: f32) -> f32 {
+pub(super) fn polynomial<const N: usize>(coefficients: [f32; N], x: f32) -> f32 {
     let mut sum = coefficients[0];
     for &coefficient in &coefficients[1..] {
         sum = sum.mul_add(x, coefficient);

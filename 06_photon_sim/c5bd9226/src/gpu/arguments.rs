@@ -90,9 +90,6 @@ impl DeviceModel {
         };
         let (tables, lookups) = (&model.tables, lookups(model));
         let words_before = |part: usize| lookups[..part].iter().map(|p| p.len() as u32 / 4).sum();
-        let bands = tables.bands.iter().flat_map(|band| {
-            [band.signal, band.absorber].into_iter().chain(band.attenuation.iter().copied())
-        });
         let fitting = (COPIED_BYTES / size_of_val(&tables.angles[..]).max(1)).clamp(1, MAX_COPIES);
         let copies = 1 << fitting.ilog2();
         let arguments = Arguments {
@@ -106,7 +103,7 @@ impl DeviceModel {
             lines: upload(cast_slice(&tables.lines))?,
             kerma: upload(cast_slice(&tables.kerma))?,
             absorber: upload(cast_slice(&tables.absorber))?,
-            bands: upload(cast_slice(&bands.collect::<Vec<f32>>()))?,
+            bands: upload(cast_slice(&tables.bands))?,
             random: Philox::new(model.scene.seed),
             beam: model.beam,
             screen: model.screen,
@@ -122,11 +119,18 @@ impl DeviceModel {
             region_count: model.regions.len() as u32,
             angle_rows: tables.rows,
             line_count: tables.line_count,
-            band_count: tables.bands.len() as u32,
+            band_count: tables.band_count,
             survivor_bound: model.survivor_bound,
             signal: model.scene.detector.signal as u32,
         };
         Ok(Self { arguments, layout: model.layout, traits: Traits::of(model), _buffers: buffers })
+    }
+
+    /// Takes over the view of the model that it was made from, after [`Model::turn_to`].
+    pub(crate) fn follow_view(&mut self, model: &Model) {
+        assert_eq!(self.layout, model.layout, "this is another model");
+        (self.arguments.beam, self.arguments.screen) = (model.beam, model.screen);
+        self.traits = Traits::of(model);
     }
 }
 

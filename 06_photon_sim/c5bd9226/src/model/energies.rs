@@ -18,17 +18,6 @@ pub struct Energies {
     pub nodes: u32,
 }
 
-/// A few neighbouring nodes, which ray tracing treats as one.
-#[derive(Clone, Debug)]
-pub struct Band {
-    /// The signal of its photons per source photon, at normal incidence.
-    pub signal: f32,
-    /// The optical depth of the detector's absorber.
-    pub absorber: f32,
-    /// Each material's attenuation.
-    pub attenuation: Vec<f32>,
-}
-
 impl Energies {
     /// The bits of an `f32` that lie between two nodes.
     pub const SHIFT: u32 = 15;

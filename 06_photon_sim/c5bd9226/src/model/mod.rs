@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub use beam::{Beam, Screen};
 use bytemuck::{bytes_of, cast_slice};
 use common::{Result, ensure};
-pub use energies::{Band, Energies};
+pub use energies::Energies;
 pub use majorants::{Lattice, Majorants};
 use sha2::{Digest, Sha256};
 pub use tables::{Line, Tables};

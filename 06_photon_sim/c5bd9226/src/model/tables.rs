@@ -3,13 +3,13 @@
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
-use super::{Band, Energies, alias};
+use super::{Energies, alias};
 use crate::physics::angles::AngularLaws;
 use crate::physics::{Material, Spectrum};
 use crate::scene::{Physics, Scene, Signal};
 use crate::tally::electronvolts;
 
-/// The nodes in a [`Band`], which then spans about 1% in energy.
+/// Ray tracing takes so many neighbouring nodes as one band, which spans about 1% in energy.
 const BAND_NODES: usize = 4;
 
 /// A K line of a material.
@@ -45,8 +45,11 @@ pub struct Tables {
     pub kerma: Vec<f32>,
     /// By node: the optical depth of the detector's absorber, if it has one.
     pub absorber: Vec<f32>,
-    /// The spectrum for ray tracing.
-    pub bands: Vec<Band>,
+    /// The spectrum for ray tracing, by row and band. The rows are the signal per source photon at
+    /// normal incidence, the absorber's optical depth, and each material's attenuation.
+    pub bands: Vec<f32>,
+    /// How many bands there are.
+    pub band_count: u32,
 }
 
 impl Tables {
@@ -83,7 +86,7 @@ impl Tables {
         tables.add_detector(scene, energies);
 
         let mut weights = energies.weights(spectrum);
-        tables.bands = tables.bands(&weights, scene.detector.signal, energies);
+        tables.add_bands(&weights, scene.detector.signal, energies);
         if weights[1..].iter().any(|&weight| weight > 0.0) {
             weights.resize(1 << Self::SPECTRUM_BITS, 0.0);
             tables.spectrum = alias::table(&weights);
@@ -122,7 +125,7 @@ impl Tables {
         }
     }
 
-    fn bands(&self, weights: &[f64], signal: Signal, energies: &Energies) -> Vec<Band> {
+    fn add_bands(&mut self, weights: &[f64], signal: Signal, energies: &Energies) {
         let signal_at = |node: usize| {
             weights[node]
                 * match signal {
@@ -138,13 +141,15 @@ impl Tables {
                 let terms = nodes.clone().map(|node| signal_at(node) * f64::from(row[node]));
                 (terms.sum::<f64>() / signal) as f32
             };
-            (signal > 0.0).then(|| Band {
-                signal: signal as f32,
-                absorber: if self.absorber.is_empty() { f32::MAX } else { mean(&self.absorber) },
-                attenuation: self.attenuation.chunks(weights.len()).map(mean).collect(),
+            (signal > 0.0).then(|| {
+                let absorber = if self.absorber.is_empty() { 0.0 } else { mean(&self.absorber) };
+                let materials = self.attenuation.chunks(weights.len()).map(mean);
+                [signal as f32, absorber].into_iter().chain(materials).collect()
             })
         });
-        bands.collect()
+        let bands: Vec<Vec<f32>> = bands.collect();
+        let rows = (0..bands[0].len()).flat_map(|row| bands.iter().map(move |band| band[row]));
+        (self.bands, self.band_count) = (rows.collect(), bands.len() as u32);
     }
 }
 

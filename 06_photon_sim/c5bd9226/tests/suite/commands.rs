@@ -196,7 +196,7 @@ fn a_stored_shard_still_merges() {
 fn trace_writes_a_stack(backend: Backend) {
     let scratch = workspace();
     succeed(&scratch, "trace s.toml -o one --verify", backend);
-    succeed(&scratch, "trace s.toml -o many --angle -180:180:90", backend);
+    succeed(&scratch, "trace s.toml -o many --angle -180:180:90 --verify", backend);
     let one = array(&scratch, "one/attenuation.npy", &[12, 16]);
     let many = array(&scratch, "many/attenuation.npy", &[5, 12, 16]);
     assert_eq!(one, many[2 * 192..][..192]);

@@ -79,6 +79,22 @@ fn gpu_large_five_billion_photons_reach_one_pixel() {
     assert_eq!(run(&course, PHOTONS, tuned).tallies.counts(), [PHOTONS]);
 }
 
+/// Their code is the same, but their tables take different amounts of shared memory.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_two_models_can_be_ready_at_once() {
+    let mut transfer = Transfer::new(gpu()).unwrap();
+    let stream = transfer.stream().clone();
+    let models = ["physics.cutoff = 1", "physics.cutoff = 50"]
+        .map(|top| Model::new(&imaged(top, "[head]")).unwrap());
+    let on_card = models.each_ref().map(|model| DeviceModel::new(&mut transfer, model).unwrap());
+    let transports =
+        on_card.each_ref().map(|model| Transport::new(gpu(), model, Kernel::Tuned).unwrap());
+    let mut tallies = stream.alloc_zeros(models[0].layout().words()).unwrap();
+    transports.iter().for_each(|transport| transport.launch(&stream, 0..50, &mut tallies).unwrap());
+    assert_eq!(transfer.download(&tallies).unwrap()[Total::Photons as usize], 100);
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_launches_add_up_on_the_caller_s_stream() {

@@ -224,6 +224,25 @@ fn an_absorber_sees_what_collides_in_it(backend: Backend) {
 }
 
 #[test]
+fn tracing_follows_beer_lambert_to_any_depth() {
+    let mu = Material::named("water").unwrap().attenuation(60.0);
+    for thickness in [0.001, 1.0, 1.7, 5.0, 40.0, 250.0] {
+        let scene = scene(&format!(
+            "source = {{ type = 'pencil', position = [0, 0, -200], energy = 60 }}
+            detector = {{ centre = [0, 0, 200], size = 1, pixels = 1, absorber = {{ material = 'water', thickness = {thickness} }} }}
+            shape = {{ type = 'slab', thickness = {thickness}, material = 'water' }}"
+        ));
+        let exact = -60_000.0 * (-mu * thickness).exp() * (-mu * thickness).exp_m1();
+        assert_relative_eq!(
+            f64::from(trace(&scene, 1, Backend::default())[0]),
+            exact,
+            max_relative = 1e-5,
+            epsilon = 0.0
+        );
+    }
+}
+
+#[test]
 fn a_flat_field_falls_with_the_cube_of_the_cosine() {
     let mut wide = imaged("", "");
     wide.detector.size = [160.0; 2].into();
