@@ -6,6 +6,10 @@ const WIDTH: f64 = 440.0;
 const HEIGHT: f64 = 320.0;
 /// The frame's left, right, top and bottom within a panel.
 const FRAME: [f64; 4] = [70.0, WIDTH - 25.0, 20.0, HEIGHT - 50.0];
+/// The most steps between ticks that the values may span.
+const MOST_STEPS: f64 = 5.0;
+/// A point's number is left out if it is this close to an earlier one.
+const NOTE_SIZE: [f64; 2] = [26.0, 12.0];
 
 /// One plot.
 #[derive(Debug)]
@@ -21,8 +25,9 @@ fn ticks(values: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
     let low = values.clone().reduce(f64::min).unwrap_or(0.0);
     let high = values.reduce(f64::max).unwrap_or(0.0);
     let span = (high - low).max(1e-3 * high.abs()).max(1e-30);
-    let decade = 10f64.powf((span / 6.0).log10().floor());
-    let step = [1.0, 2.0, 5.0].map(|m| m * decade).into_iter().find(|step| span / step <= 6.0);
+    let decade = 10f64.powf((span / MOST_STEPS).log10().floor());
+    let step =
+        [1.0, 2.0, 5.0].map(|m| m * decade).into_iter().find(|step| span / step <= MOST_STEPS);
     let step = step.unwrap_or(10.0 * decade);
     let first = (low / step).floor() as i64;
     let last = ((high / step).ceil() as i64).max(first + 1);
@@ -60,12 +65,18 @@ impl Panel {
         let upright = text(-top.midpoint(bottom), 16.0, "middle", self.titles[1]);
         elements.push(format!(r#"<g transform="rotate(-90)">{upright}</g>"#));
 
-        let mut line = String::new();
+        let (mut line, mut noted) = (String::new(), Vec::<[f64; 2]>::new());
         for &([x, y], note) in points {
             let (x, y) = (x_of(x), y_of(y));
             line += &format!("{x:.1},{y:.1} ");
             elements.push(format!(r##"<circle cx="{x:.1}" cy="{y:.1}" r="3" fill="#1f5fa8"/>"##));
-            elements.extend(note.map(|note| text(x, y - 7.0, "middle", note)));
+            let is_clear = |at: &[f64; 2]| {
+                (at[0] - x).abs() > NOTE_SIZE[0] || (at[1] - y).abs() > NOTE_SIZE[1]
+            };
+            if let Some(note) = note.filter(|_| noted.iter().all(is_clear)) {
+                elements.push(text(x, y - 7.0, "middle", note));
+                noted.push([x, y]);
+            }
         }
         elements.push(format!(r##"<polyline points="{line}" fill="none" stroke="#1f5fa8"/>"##));
         elements
