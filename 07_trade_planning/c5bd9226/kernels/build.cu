@@ -1,0 +1,85 @@
+// From a list of lanes to rows of edges, without sorting, in plain CUDA C++. Lanes between the same
+// two nodes find each other in a hash table, and the first to arrive makes the pair of edges for
+// them all.
+#include "edges.cuh"
+
+constexpr u32 NONE = ~0u;
+constexpr u64 UNLIMITED = ~0ull >> 1;
+
+struct alignas(16) Lane {
+    u32 tail, head;
+    u64 capacity;
+};
+
+/// Adds atomically, up to `UNLIMITED`. Whoever passes that puts it back, so a wrap does not last.
+DEVICE void add_up_to_limit(u64* sum, u64 amount) {
+    if (atomicAdd(sum, amount) > UNLIMITED - amount) atomicExch(sum, UNLIMITED);
+}
+
+/// Where the search for the pair of nodes of `lane` starts, among `slots`.
+DEVICE u32 home_slot(const Lane& lane, u32 slots) {
+    u64 key = (u64)min(lane.tail, lane.head) << 32 | max(lane.tail, lane.head);
+    key = (key ^ key >> 29) * 0xbf58476d1ce4e5b9ull;
+    key = (key ^ key >> 32) * 0x94d049bb133111ebull;
+    return __umulhi(key >> 32, slots);
+}
+
+/// Finds each lane's leader. A leader takes a place in the row of its tail and in that of its head.
+/// Also sums what each node can send and take. `table` holds leaders plus 1, and starts as zeros.
+extern "C" __global__ void join(const Lane* lanes, u32 count, u32* table, u32 slots, u32* leaders,
+                                uint2* places, u32* degrees, u64* limits) {
+    const u32 index = global_thread();
+    if (index >= count) return;
+    const Lane lane = lanes[index];
+    leaders[index] = NONE;
+    if (lane.tail == lane.head) return;
+    add_up_to_limit(limits + 2 * lane.tail, lane.capacity);
+    add_up_to_limit(limits + 2 * lane.head + 1, lane.capacity);
+    for (u32 slot = home_slot(lane, slots);; slot = slot + 1 < slots ? slot + 1 : 0) {
+        const u32 leader = atomicCAS(table + slot, 0, index + 1) - 1;
+        if (leader == NONE) {
+            leaders[index] = index;
+            places[index] =
+                make_uint2(atomicAdd(degrees + lane.tail, 1), atomicAdd(degrees + lane.head, 1));
+            return;
+        }
+        const Lane other = lanes[leader];
+        if (min(other.tail, other.head) == min(lane.tail, lane.head) &&
+            max(other.tail, other.head) == max(lane.tail, lane.head)) {
+            leaders[index] = leader;
+            return;
+        }
+    }
+}
+
+/// Writes the leaders' edges, adds each lane's capacity to its edge, and replaces its leader by
+/// that.
+extern "C" __global__ void link(const Lane* lanes, u32 count, u32* leaders, const uint2* places,
+                                const u32* offsets, u32* heads, u32* twins, u64* capacities) {
+    const u32 index = global_thread();
+    if (index >= count || leaders[index] == NONE) return;
+    const u32 leader = leaders[index];
+    const Lane lane = lanes[index];
+    const uint2 place = places[leader];
+    const u32 edge = offsets[lane.tail] + (lanes[leader].tail == lane.tail ? place.x : place.y);
+    leaders[index] = edge;
+    add_up_to_limit(capacities + edge, lane.capacity);
+    if (leader != index) return;
+    const u32 twin = offsets[lane.head] + place.y;
+    heads[edge] = as_head(lane.head, offsets[lane.head + 1] - offsets[lane.head]);
+    heads[twin] = as_head(lane.tail, offsets[lane.tail + 1] - offsets[lane.tail]);
+    twins[edge] = twin;
+    twins[twin] = edge;
+}
+
+/// Writes each edge's capacity, and that plus its twin's, in 32 bits. Sets `is_wide` if one needs
+/// more.
+extern "C" __global__ void narrow(const u64* wide, const u32* twins, u32 count, u32* capacities,
+                                  u32* totals, u32* is_wide) {
+    const u32 edge = global_thread();
+    if (edge >= count) return;
+    const u64 total = wide[edge] + wide[twins[edge]];
+    capacities[edge] = wide[edge];
+    totals[edge] = total;
+    if (total >> 32) *is_wide = 1;
+}

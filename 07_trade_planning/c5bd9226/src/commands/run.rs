@@ -1,0 +1,195 @@
+//! `run`: a network and its queries.
+
+use std::io::{self, BufRead, Read};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use common::cli::{Device, JobFlags, present};
+use common::input::text_from;
+use common::output::OutputFile;
+use common::timing::elapsed_ms;
+use common::{Error, InFile, Result, ensure, invalid, report};
+
+use super::session::Session;
+use super::{DeviceFlags, Job};
+use crate::files::plans::Plans;
+use crate::files::{self, Format, Loaded, queries};
+use crate::{Network, Query, Solver};
+
+/// The CPU is done with a file of this size, and a few queries, before a GPU has started.
+const SMALL_FILE_BYTES: u64 = 1 << 20;
+const FEW_QUERIES_BYTES: u64 = 1 << 10;
+/// The longest line on standard input.
+const MAX_LINE_BYTES: u64 = 1 << 16;
+
+/// The flags of `run`.
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// The network; a name that ends in .gz is unzipped
+    graph: PathBuf,
+    /// Its format [default: by its name]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Let every arc run both ways
+    #[arg(long)]
+    undirected: bool,
+    /// Lines of `source target`; with -, each line of standard input is answered as it comes
+    #[arg(long, value_name = "FILE", conflicts_with = "source")]
+    queries: Option<PathBuf>,
+    /// The source of a single query [default: a DIMACS file's own]
+    #[arg(long, value_name = "NODE", requires = "sink", allow_negative_numbers = true)]
+    source: Option<String>,
+    /// Its sink
+    #[arg(
+        long,
+        value_name = "NODE",
+        requires = "source",
+        allow_negative_numbers = true,
+        alias = "target"
+    )]
+    sink: Option<String>,
+    /// The lines of `source target maxflow`
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    /// The flow on each lane in use, as CSV; or on every lane as a DIMACS solution, if FILE ends in .sol
+    #[arg(long, value_name = "FILE")]
+    flows: Option<PathBuf>,
+    /// The lanes of the minimum cut that is nearest to the source, as CSV
+    #[arg(long, value_name = "FILE")]
+    cut: Option<PathBuf>,
+    /// The flow as routes from source to sink, as CSV
+    #[arg(long, value_name = "FILE")]
+    routes: Option<PathBuf>,
+    #[command(flatten)]
+    job: JobFlags,
+}
+
+impl Args {
+    fn streams(&self) -> bool {
+        self.queries.as_deref() == Some(Path::new("-"))
+    }
+
+    fn is_small(&self) -> bool {
+        let is_under =
+            |path: &Path, bytes| common::input::file_len(path).is_ok_and(|len| len < bytes);
+        is_under(&self.graph, SMALL_FILE_BYTES)
+            && self.queries.as_ref().is_none_or(|path| is_under(path, FEW_QUERIES_BYTES))
+    }
+
+    /// The network, and its queries unless they are streamed.
+    fn load(&self) -> Result<(Network, Vec<Query>)> {
+        let format = self.format.map_or_else(|| Format::of(&self.graph), Ok)?;
+        let Loaded { mut network, is_rounded } = files::read(&self.graph, format)?;
+        if is_rounded {
+            let (name, decimals) = (self.graph.display(), network.decimals);
+            report::warn(format_args!(
+                "{name}: capacities are rounded to {decimals} decimals, to add up in 63 bits"
+            ));
+        }
+        if self.undirected {
+            network = network.mirrored().in_file(&self.graph)?;
+        }
+        let unasked = || invalid!("it names no terminals; give --source and --sink, or --queries");
+        let queries = match (&self.queries, self.source.as_ref().zip(self.sink.as_ref())) {
+            _ if self.streams() => Vec::new(),
+            (Some(path), _) => queries::read(path, &network)?,
+            (None, Some((source, sink))) => vec![network.query(source, sink).in_file(&self.graph)?],
+            (None, None) => vec![network.terminals.ok_or_else(unasked).in_file(&self.graph)?],
+        };
+        Ok((network, queries))
+    }
+}
+
+/// Runs the command.
+pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
+    let start = Instant::now();
+    let mut device = device.clone();
+    if device.device == Device::Auto && device.kernel.is_none() && args.is_small() {
+        device.device = Device::Cpu;
+    }
+    let inputs = present([Some(&args.graph), args.queries.as_ref().filter(|_| !args.streams())]);
+    let outputs =
+        present([Some(&args.output), args.flows.as_ref(), args.cut.as_ref(), args.routes.as_ref()]);
+    // The network is read while the GPU starts.
+    let (opened, loaded) = std::thread::scope(|scope| {
+        let loading = scope.spawn(|| args.load().map(|loaded| (loaded, elapsed_ms(start))));
+        let opened = Job::begin(start, &inputs, &outputs, &args.job, &device)
+            .map(|job| (job, elapsed_ms(start)));
+        (opened, loading.join().expect("reading does not panic"))
+    });
+    let (((network, queries), read_ms), (mut job, open_ms)) = (loaded?, opened?);
+    let results = OutputFile::create(&args.output)?;
+    let plans = Plans::create(args.flows.as_deref(), args.cut.as_deref(), args.routes.as_deref())?;
+    let preparing = Instant::now();
+    let solver = Solver::new(&network, job.backend())?;
+    let (prepare_ms, ready_ms, device_bytes) =
+        (elapsed_ms(preparing), elapsed_ms(start), solver.device_bytes());
+
+    let mut session = Session::new(&network, solver, job.backend(), results, plans)?;
+    let refused = if args.streams() {
+        serve(&mut session, &network)?
+    } else {
+        answer_all(&mut session, &queries)?
+    };
+    let times = session.finish()?;
+
+    let log = &mut job.log;
+    log.set("nodes", network.nodes());
+    log.set("arcs", network.lanes().len());
+    device_bytes.inspect(|&bytes| log.set("device_bytes", bytes));
+    log.set("queries", times.queries);
+    log.measure("read_ms", read_ms);
+    log.measure("open_device_ms", open_ms);
+    log.measure("T_preprocess_ms", prepare_ms);
+    if times.queries > 0 {
+        log.measure("first_query_ms", times.first_ms);
+        log.measure("TTFQ_ms", prepare_ms + times.first_ms);
+        log.measure("start_to_first_answer_ms", ready_ms + times.first_ms);
+        log.measure("T_total_ms", times.total_ms);
+        log.measure("TPQ_ms", times.total_ms / times.queries as f64);
+    }
+    if let Some(cpu_ms) = times.cpu_ms {
+        log.measure("cpu_time_ms", cpu_ms);
+        log.measure("speedup_vs_cpu", cpu_ms / times.total_ms);
+    }
+    job.log_total_time();
+    job.finish(|_| ())?;
+    ensure!(refused == 0, "{refused} of the queries were refused");
+    Ok(())
+}
+
+/// Returns how many were refused: none, or it fails.
+fn answer_all(session: &mut Session, queries: &[Query]) -> Result<usize> {
+    let progress = report::progress_in_steps(queries.len());
+    for &query in queries {
+        session.answer(query, |write| progress.suspend(write))?;
+        progress.inc(1);
+    }
+    Ok(0)
+}
+
+/// Answers each line of standard input, and returns how many it had to refuse.
+fn serve(session: &mut Session, network: &Network) -> Result<usize> {
+    let (mut input, mut refused) = (io::stdin().lock(), 0);
+    for number in 1u64.. {
+        let mut line = Vec::new();
+        if (&mut input).take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut line)? == 0 {
+            break;
+        }
+        if line.len() as u64 > MAX_LINE_BYTES && !line.ends_with(b"\n") {
+            input.skip_until(b'\n')?;
+        }
+        let query =
+            text_from(&line[..], MAX_LINE_BYTES).and_then(|line| queries::parse(&line, network));
+        match query
+            .and_then(|query| query.map_or(Ok(()), |query| session.answer(query, |write| write())))
+        {
+            Err(Error::Invalid(cause)) => {
+                report::note(format_args!("error: standard input: line {number}: {cause}"));
+                refused += 1;
+            }
+            other => other?,
+        }
+    }
+    Ok(refused)
+}

@@ -1,0 +1,104 @@
+//! Answering one query after another: solving, checking, writing and timing.
+
+use std::time::Instant;
+
+use common::output::OutputFile;
+use common::timing::elapsed_ms;
+use common::{Error, Result, invalid};
+
+use crate::engine::Backend;
+use crate::files::plans::Plans;
+use crate::files::queries;
+use crate::flow::check_certificate;
+use crate::{Network, Query, Solver};
+
+/// What the solving took, without the flows and the files.
+#[derive(Default)]
+pub struct Times {
+    pub queries: usize,
+    pub first_ms: f64,
+    pub total_ms: f64,
+    /// Of the CPU path, where it checked the GPU.
+    pub cpu_ms: Option<f64>,
+}
+
+pub struct Session<'a> {
+    network: &'a Network,
+    solver: Solver,
+    verifies: bool,
+    /// The CPU path, if it is to check the GPU.
+    second: Option<Solver>,
+    results: OutputFile,
+    plans: Plans,
+    times: Times,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(
+        network: &'a Network,
+        solver: Solver,
+        backend: Backend,
+        results: OutputFile,
+        plans: Plans,
+    ) -> Result<Self> {
+        let second = backend
+            .gpu
+            .filter(|_| backend.verify)
+            .map(|_| Solver::new(network, Backend::default()));
+        let (verifies, times) = (backend.verify, Times::default());
+        Ok(Self { network, solver, verifies, second: second.transpose()?, results, plans, times })
+    }
+
+    /// Solves `query`. Its line is written through `around`, which can clear a progress bar.
+    pub fn answer(
+        &mut self,
+        query: Query,
+        around: impl FnOnce(&mut dyn FnMut() -> Result<()>) -> Result<()>,
+    ) -> Result<()> {
+        let (network, start) = (self.network, Instant::now());
+        let answer = self.solver.solve(query);
+        let (ms, terminals) = (elapsed_ms(start), queries::format(network, query));
+        let answer = answer.map_err(|error| match error {
+            Error::Invalid(cause) => invalid!("query {terminals}: {cause}"),
+            other => other,
+        })?;
+        let value = answer.value;
+        if self.times.queries == 0 {
+            self.times.first_ms = ms;
+        }
+        self.times.queries += 1;
+        self.times.total_ms += ms;
+
+        if let Some(second) = &mut self.second {
+            let start = Instant::now();
+            let expected = second.solve(query)?.value;
+            *self.times.cpu_ms.get_or_insert(0.0) += elapsed_ms(start);
+            if value != expected {
+                return Err(Error::Mismatch(format!(
+                    "query {terminals}: {value} units, but {expected} on the CPU"
+                )));
+            }
+        }
+        if self.verifies || self.plans.are_wanted() {
+            let flow = answer.flow()?;
+            if self.verifies {
+                check_certificate(
+                    network,
+                    query,
+                    value,
+                    &flow.on_lanes(network),
+                    &flow.source_side(),
+                )?;
+            }
+            self.plans.add(network, flow)?;
+        }
+        let line = format!("{terminals} {}\n", network.amount(value));
+        around(&mut || self.results.write(line.as_bytes()))
+    }
+
+    /// Gives the files their names.
+    pub fn finish(self) -> Result<Times> {
+        self.plans.commit()?;
+        self.results.commit().map(|()| self.times)
+    }
+}

@@ -1,0 +1,30 @@
+//! Exact maximum flow, on the GPU or the CPU.
+//!
+//! A [`Network`] is read from [`files`] or built in code. It goes to a [`Solver`] once,
+//! which then answers any number of queries. [`flow`] has the lanes' loads, the cut and the routes.
+//!
+//! ```
+//! use trade_planning::{Lane, Network, Query, Solver};
+//!
+//! let lanes = [(0, 1, 5), (1, 2, 3)].map(|(tail, head, capacity)| Lane { tail, head, capacity });
+//! let network = Network::numbered(3, lanes.into())?;
+//! let mut solver = Solver::new(&network, Default::default())?;
+//! let answer = solver.solve(Query { source: 0, sink: 2 })?;
+//! assert_eq!(answer.value, 3);
+//! assert_eq!(answer.flow()?.source_side(), [true, true, false]);
+//! # Ok::<(), common::Error>(())
+//! ```
+
+pub mod commands;
+mod cpu;
+pub mod engine;
+pub mod files;
+pub mod flow;
+pub mod gpu;
+mod graph;
+pub mod network;
+mod plan;
+pub mod samples;
+
+pub use engine::Solver;
+pub use network::{Lane, Network, Query};

@@ -1,0 +1,61 @@
+//! What is particular to the GPU: compiling, races and memory.
+
+use trade_planning::engine::Backend;
+use trade_planning::gpu::{Kernel, Variant, build_source};
+use trade_planning::samples::{self, Sample};
+use trade_planning::{Network, Query, Solver};
+
+use crate::fixtures::{proved, tangle};
+use crate::support::{ARCHITECTURES, assert_compile_cleanly, gpu, gpu_backends};
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_every_kernel_cleanly() {
+    let mut variants = ARCHITECTURES.map(|arch| (build_source(), arch)).to_vec();
+    for (kernel, is_sparse) in
+        [(Kernel::Portable, false), (Kernel::Tuned, false), (Kernel::Tuned, true)]
+    {
+        for is_wide in [false, true] {
+            variants.extend(
+                ARCHITECTURES
+                    .map(|arch| (Variant { kernel, arch, is_wide, is_sparse }.source(), arch)),
+            );
+        }
+    }
+    assert_compile_cleanly(&variants);
+}
+
+/// A race would show as a rare wrong value, a broken flow or a hang.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_large_a_hundred_repeats_agree() {
+    const NODES: u32 = 51_200;
+    let frames = Network::numbered(NODES as usize, samples::rmf(32, 50)).unwrap();
+    for (network, source) in [
+        (tangle(NODES, 500_000, 1), NODES - 2),
+        (tangle(NODES, 500_000, 1 << 34), NODES - 2),
+        (frames, 0),
+    ] {
+        let query = Query { source, sink: NODES - 1 };
+        let expected =
+            Solver::new(&network, Backend::default()).unwrap().solve(query).unwrap().value;
+        for backend in gpu_backends() {
+            let mut solver = Solver::new(&network, backend).unwrap();
+            let repeats = if backend.kernel == Kernel::Tuned { 100 } else { 10 };
+            for _ in 0..repeats {
+                assert_eq!(proved(&network, &mut solver, source, NODES - 1).value, expected);
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_large_an_arc_takes_at_most_64_bytes() {
+    let course = Sample::Course.generate().unwrap().0;
+    for network in [course, tangle(100_000, 1_000_000, 1 << 34)] {
+        let solver =
+            Solver::new(&network, Backend { gpu: Some(gpu()), ..Backend::default() }).unwrap();
+        assert!(solver.device_bytes().unwrap() <= 64 * network.lanes().len());
+    }
+}

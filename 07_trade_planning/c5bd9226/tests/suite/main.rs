@@ -1,0 +1,12 @@
+//! The tests of `trade_planning`. Those that need a GPU, NVRTC or outside data are ignored by default.
+
+#[macro_use]
+#[path = "../../../../common/tests/support/mod.rs"]
+mod support;
+
+mod commands;
+mod fixtures;
+mod formats;
+mod kernels;
+mod outside;
+mod solving;
