@@ -131,7 +131,7 @@ DEVICE void gather(const Network& network, const Outbox& outbox, const State& st
 DEVICE u32 hops_for_step(const State& state, bool is_lone, bool is_crowded) {
     if (is_crowded) return 1;
     if (!is_lone) return HOPS;
-    // A lone block holds nobody up, but must not run far past the end of its task.
+    // No block waits for a lone one, but it must not run far past the end of its task.
     const u64 useful = state.phase == SEARCH ? state.level : hops_left(state);
     return min(useful + HOPS, (u64)LONE_HOPS);
 }
@@ -158,9 +158,11 @@ DEVICE u32 work_through(const Network& network, const State& state, Stage& stage
         if (found) atomicAdd(&stage.found, found);
         found = 0;
         if (threadIdx.x == 0) stage.counts[hops % 3] = 0;
-        __syncthreads();
+        // A hub is listed for the next step, which a lone block must not put off for long.
+        const bool looks = is_lone && threadIdx.x == THREADS - 1;
+        const bool holds_up_hub = __syncthreads_or(looks && fresh(outbox.outcome->listed));
         count = *outbox.staged_count;
-        if (hops == most_hops || count == 0 || count > GROUPS) return hops;
+        if (hops == most_hops || count == 0 || count > GROUPS || holds_up_hub) return hops;
         items = outbox.staged;
         first = 0, spacing = 1;
         outbox.staged = stage.items[hops % 2];

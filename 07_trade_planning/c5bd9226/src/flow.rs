@@ -1,4 +1,4 @@
-//! What a maximum flow says beyond its value: the load of each lane, the bottleneck and the routes.
+//! What a maximum flow says beyond its value: the load of each lane, the bottleneck and its proof.
 
 use std::sync::Arc;
 
@@ -10,20 +10,13 @@ use crate::network::{Network, Query};
 /// A maximum flow.
 #[derive(Debug)]
 pub struct Flow {
-    graph: Arc<Graph>,
+    pub(crate) graph: Arc<Graph>,
     /// Its terminals.
     pub query: Query,
     /// Its value.
     pub value: u64,
     /// Of an edge and its twin, one at most carries any.
-    edges: Vec<u64>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Visit {
-    Never,
-    OnPath,
-    Finished,
+    pub(crate) edges: Vec<u64>,
 }
 
 impl Flow {
@@ -72,76 +65,6 @@ impl Flow {
             amount
         });
         flows.collect()
-    }
-
-    /// The first edge of `node` from `current` on that carries flow to a node that is `wanted`.
-    fn next_edge(
-        &self,
-        node: u32,
-        current: &mut [u32],
-        wanted: impl Fn(u32) -> bool,
-    ) -> Option<usize> {
-        let mut rest = current[node as usize] as usize..self.graph.row(node).end;
-        let found = rest.find(|&edge| self.edges[edge] > 0 && wanted(self.graph.heads[edge]));
-        current[node as usize] = found.unwrap_or(rest.end) as u32;
-        found
-    }
-
-    /// Takes the least flow of `path` off all of it, and says how much, and where the first edge is
-    /// that this empties.
-    fn take_off(&mut self, path: &[usize]) -> (u64, usize) {
-        let flows = path.iter().enumerate().map(|(place, &edge)| (self.edges[edge], place));
-        let (amount, place) = flows.min().expect("a path has an edge");
-        path.iter().for_each(|&edge| self.edges[edge] -= amount);
-        (amount, place)
-    }
-
-    /// Removes the flow that only goes round in circles, which push-relabel may leave.
-    pub fn without_cycles(mut self) -> Self {
-        let graph = self.graph.clone();
-        let (mut visits, mut current) = (vec![Visit::Never; graph.nodes()], graph.offsets.clone());
-        let (mut path, mut depths) = (Vec::new(), vec![0; graph.nodes()]);
-        for root in 0..graph.nodes() as u32 {
-            while visits[root as usize] != Visit::Finished {
-                let node = path.last().map_or(root, |&edge: &usize| graph.heads[edge]);
-                (visits[node as usize], depths[node as usize]) = (Visit::OnPath, path.len() as u32);
-                let is_open = |head: u32| visits[head as usize] != Visit::Finished;
-                let Some(edge) = self.next_edge(node, &mut current, is_open) else {
-                    visits[node as usize] = Visit::Finished;
-                    path.pop();
-                    continue;
-                };
-                path.push(edge);
-                let head = graph.heads[edge] as usize;
-                if visits[head] == Visit::OnPath {
-                    let start = depths[head] as usize;
-                    let kept = start + self.take_off(&path[start..]).1;
-                    for edge in path.drain(kept..).filter(|&left| left != edge) {
-                        visits[graph.heads[edge] as usize] = Visit::Never;
-                    }
-                }
-            }
-        }
-        self
-    }
-
-    /// Splits the flow into paths from source to sink, and gives `visit` each one's amount and nodes.
-    /// There are no more of them than edges.
-    pub fn routes(self, mut visit: impl FnMut(u64, &[u32]) -> Result<()>) -> Result<()> {
-        let mut flow = self.without_cycles();
-        let (graph, mut current) = (flow.graph.clone(), flow.graph.offsets.clone());
-        let (mut path, mut nodes) = (Vec::new(), vec![flow.query.source]);
-        while let Some(edge) = flow.next_edge(nodes[path.len()], &mut current, |_| true) {
-            path.push(edge);
-            nodes.push(graph.heads[edge]);
-            if graph.heads[edge] == flow.query.sink {
-                let (amount, kept) = flow.take_off(&path);
-                visit(amount, &nodes)?;
-                path.truncate(kept);
-                nodes.truncate(kept + 1);
-            }
-        }
-        Ok(())
     }
 }
 

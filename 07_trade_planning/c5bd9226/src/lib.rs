@@ -24,6 +24,7 @@ pub mod gpu;
 mod graph;
 pub mod network;
 mod plan;
+mod routes;
 pub mod samples;
 
 pub use engine::Solver;

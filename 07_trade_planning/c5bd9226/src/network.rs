@@ -57,6 +57,16 @@ impl Names {
         }
     }
 
+    /// Two names that differ only in case or in a full stop at the end, and may mean one node.
+    pub fn look_alikes(&self) -> Option<[&str; 2]> {
+        let Self::Words(words) = self else { return None };
+        let folded =
+            words.par_iter().map(|word| (word.trim_end_matches('.').to_lowercase(), word.as_str()));
+        let mut folded: Vec<_> = folded.collect();
+        folded.par_sort_unstable();
+        folded.windows(2).find(|pair| pair[0].0 == pair[1].0).map(|pair| [pair[0].1, pair[1].1])
+    }
+
     /// The node of that name.
     pub fn find(&self, name: &str) -> Result<u32> {
         let number = name.parse::<u64>().ok();

@@ -54,7 +54,8 @@ fn planets(backend: Backend) -> Result<()> {
     let network =
         files::decode(&include_bytes!("../../samples/planets.csv")[..], Format::Csv)?.network;
     let query = network.query("Earth", "Triton")?;
-    let flow = Solver::new(&network, backend)?.solve(query)?.flow()?.without_cycles();
+    let mut flow = Solver::new(&network, backend)?.solve(query)?.flow()?;
+    flow.cancel_cycles();
     let (flows, side, names) = (flow.on_lanes(&network), flow.source_side(), network.names());
     check_certificate(&network, query, flow.value, &flows, &side)?;
     OutputFile::create(Path::new(PICTURE))?

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use common::cli::{Device, JobFlags, present};
-use common::input::text_from;
+use common::input::{quoted, text_from};
 use common::output::OutputFile;
 use common::timing::elapsed_ms;
 use common::{Error, InFile, Result, ensure, invalid, report};
@@ -84,6 +84,12 @@ impl Args {
             let (name, decimals) = (self.graph.display(), network.decimals);
             report::warn(format_args!(
                 "{name}: capacities are rounded to {decimals} decimals, to add up in 63 bits"
+            ));
+        }
+        if let Some([one, other]) = network.names().look_alikes().map(|names| names.map(quoted)) {
+            report::warn(format_args!(
+                "{}: {one} and {other} are two different nodes",
+                self.graph.display()
             ));
         }
         if self.undirected {

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use common::output::OutputFile;
 use common::timing::elapsed_ms;
-use common::{Error, Result, invalid};
+use common::{Error, Result, invalid, report};
 
 use crate::engine::Backend;
 use crate::files::plans::Plans;
@@ -98,6 +98,9 @@ impl<'a> Session<'a> {
 
     /// Gives the files their names.
     pub fn finish(self) -> Result<Times> {
+        if self.plans.has_cycles {
+            report::warn("some of the lanes' flow may go round in circles; routes never do");
+        }
         self.plans.commit()?;
         self.results.commit().map(|()| self.times)
     }

@@ -69,6 +69,8 @@ pub struct Plans {
     is_solution: bool,
     cut: Option<Sheet>,
     routes: Option<Sheet>,
+    /// Whether flows were written before all their cycles were cancelled.
+    pub has_cycles: bool,
 }
 
 impl Plans {
@@ -86,6 +88,7 @@ impl Plans {
             is_solution,
             cut: sheet(cut, &["lane", "from", "to", "capacity"])?,
             routes: sheet(routes, &["amount", "route"])?,
+            has_cycles: false,
         })
     }
 
@@ -103,7 +106,7 @@ impl Plans {
             }
         }
         if let Some(sheet) = &mut self.flows {
-            flow = flow.without_cycles();
+            self.has_cycles |= !flow.cancel_cycles();
             let amounts = flow.on_lanes(network);
             if self.is_solution {
                 sheet.file.write(solution(network, flow.value, &amounts).as_bytes())?;

@@ -141,6 +141,16 @@ fn a_small_job_does_not_wait_for_a_gpu() {
 }
 
 #[test]
+fn doubtful_input_draws_a_warning() {
+    let scratch = Scratch::new();
+    scratch.write("g.csv", "Earth,Mars,1e-30\nMARS,Io,2\n");
+    let run = scratch.command(PROGRAM, "run g.csv --source Earth --sink Io").output();
+    let notes = expect_exit(&run.unwrap(), 0);
+    assert_contains(&notes, "g.csv: \"MARS\" and \"Mars\" are two different nodes");
+    assert_contains(&notes, "g.csv: capacities are rounded to 18 decimals");
+}
+
+#[test]
 fn mistakes_cost_nothing() {
     let scratch = Scratch::new();
     scratch.write("g.max", DIMACS);

@@ -185,16 +185,16 @@ fn random_networks_match_augmenting_paths(backend: Backend) {
             }
             let flow = proved(&network, &mut solver, source, sink);
             prop_assert_eq!(u128::from(flow.value), expected);
-            assert_routes_add_up(&network, flow);
+            assert_routes_add_up(&network, flow, source == 0);
         }
         Ok(())
     };
     TestRunner::new(seeded(2500)).run(&networks, check).unwrap();
 }
 
-/// The routes are simple paths, and their loads are the flow without its cycles.
-fn assert_routes_add_up(network: &Network, flow: trade_planning::flow::Flow) {
-    let flow = flow.without_cycles();
+/// The routes are simple paths within the flow. Once its cycles are cancelled, they are all of it.
+fn assert_routes_add_up(network: &Network, mut flow: trade_planning::flow::Flow, cancels: bool) {
+    assert!(!cancels || flow.cancel_cycles());
     let (query, value, on_lanes) = (flow.query, flow.value, flow.on_lanes(network));
     check_certificate(network, query, value, &on_lanes, &flow.source_side()).unwrap();
     let mut loads = std::collections::HashMap::<_, u64>::new();
@@ -212,15 +212,18 @@ fn assert_routes_add_up(network: &Network, flow: trade_planning::flow::Flow) {
         Ok(())
     };
     flow.routes(take).unwrap();
-    assert!(sum == value && loads.values().all(|&load| load == 0));
+    assert!(
+        sum == value
+            && loads.values().all(|&load| if cancels { load == 0 } else { load <= UNLIMITED })
+    );
 }
 
 #[test]
 fn routes_add_up_where_the_flow_has_cycles() {
     for network in [tangle(400, 4000, 1), Network::numbered(400, samples::rmf(10, 4)).unwrap()] {
         let mut solver = Solver::new(&network, Backend::default()).unwrap();
-        for source in [0, 398] {
-            assert_routes_add_up(&network, proved(&network, &mut solver, source, 399));
+        for (source, cancels) in [(0, true), (0, false), (398, true), (398, false)] {
+            assert_routes_add_up(&network, proved(&network, &mut solver, source, 399), cancels);
         }
     }
 }
