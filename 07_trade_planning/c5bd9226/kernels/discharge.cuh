@@ -62,22 +62,32 @@ DEVICE u64 claim(Ledger& ledger, u64 wanted, u64 excess) {
     return before < excess ? min(wanted, excess - before) : 0;
 }
 
-/// A little more than an equal part of `excess` for each edge that leads below `height`. Excess
-/// that is spread out explores side by side what one lump would have to visit in turn.
-DEVICE u64 even_share(const Hand& hand, u32 height, u64 excess) {
+/// How many of the group's edges can take flow to below `height`.
+DEVICE u32 ways_down(const Hand& hand, u32 height) {
     u32 ways = 0;
 #pragma unroll
     for (u32 slot = 0; slot < EDGES; slot++) {
         ways += hand.residuals[slot] && hand.heights[slot] < height;
     }
-    ways = group_reduce(ways, Sum());
+    return group_reduce(ways, Sum());
+}
+
+/// No segment of a hub sees all its ways down, so they go by the last turn's, or else by the most.
+DEVICE u32 ways_of_hub(const Ledger& ledger, u32 degree) {
+    const u32 ways = fresh(ledger.ways);
+    return ways ? ways : degree;
+}
+
+/// A little more than an equal part of `excess` for each of so many `ways`. Excess that is spread
+/// out explores side by side what one lump would have to visit in turn.
+DEVICE u64 even_share(u64 excess, u32 ways) {
     return ways > 1 ? (u64)(__fdividef(excess, ways) * 1.001f) + 1 : excess;
 }
 
-/// Shares out up to `excess` over the edges that lead below `height`, and returns how much. A hub's
-/// segments draw on its `ledger`.
-DEVICE u64 share_out(Hand& hand, u32 height, u64 excess, Ledger* ledger) {
-    const u64 ceiling = ledger ? excess : even_share(hand, height, excess);
+/// Shares out up to `excess` over the edges that lead below `height`, as if there were so many
+/// `ways`, and returns how much. A hub's segments draw on its `ledger`.
+DEVICE u64 share_out(Hand& hand, u32 height, u64 excess, u32 ways, Ledger* ledger) {
+    const u64 ceiling = even_share(excess, ways);
     u64 room = 0;
 #pragma unroll
     for (u32 slot = 0; slot < EDGES; slot++) {
@@ -129,7 +139,7 @@ DEVICE bool settle(Ledger& ledger, u32 segments, u64& sent, u32& floor) {
     __threadfence();
     sent = fresh(ledger.sent);
     floor = ~fresh(ledger.depth);
-    ledger = Ledger{};
+    ledger = Ledger{0, 0, 0, 0, 0, fresh(ledger.open)};
     __threadfence();
     return true;
 }
@@ -152,10 +162,13 @@ DEVICE void discharge(const Network& network, const Outbox& outbox, Item item) {
         while (sent < excess && low < network.nodes - 1) {
             if (low >= height && !holds_all) break;
             height = max(height, low + 1);
-            const u64 amount = share_out(hand, height, ledger ? excess : excess - sent, ledger);
-            sent += amount;
+            const u32 ways = ledger ? ways_of_hub(*ledger, row.degree) : ways_down(hand, height);
+            sent += share_out(hand, height, ledger ? excess : excess - sent, ways, ledger);
             low = lowest(hand);
-            if (ledger) break;
+            if (!ledger) continue;
+            const u32 open = ways_down(hand, height);
+            if (open && member() == 0) atomicAdd(&ledger->open, open);
+            break;
         }
         floor = min(floor, low);
         deliver(network, outbox, hand, first);

@@ -24,11 +24,13 @@ struct alignas(8) Item {
     u32 node, segment;
 };
 
-/// What the segments of a hub have done with its excess. All zero between turns.
+/// What the segments of a hub have done with its excess. Zero between turns, but for `ways`.
 struct Ledger {
     u64 claimed, sent;
     /// The complement of the lowest neighbour's height, so that zero means none.
     u32 depth, finished;
+    /// The edges that still lead down after this turn, and those that did after the last.
+    u32 open, ways;
 };
 
 /// What one step leaves for the next.

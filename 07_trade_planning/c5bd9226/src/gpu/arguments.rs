@@ -12,7 +12,7 @@ use crate::plan::Plan;
 /// The most edges in one item of work.
 const SEGMENT: usize = 128;
 const ITEM_BYTES: usize = 8;
-const LEDGER_BYTES: usize = 24;
+const LEDGER_BYTES: usize = 32;
 const OUTCOME_BYTES: usize = 16;
 
 /// The phases that the host deals with.

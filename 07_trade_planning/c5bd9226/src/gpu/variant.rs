@@ -29,12 +29,12 @@ pub struct Variant {
 impl Variant {
     /// The threads of a block, those of them that share a node, and the edges that each holds.
     pub(super) fn shape(self) -> [u32; 3] {
-        // Only narrow amounts on an H100 fit in the registers that a thousand threads can have.
-        let threads = if self.is_wide || self.arch != Arch(90) { 768 } else { 1024 };
+        // As many threads as leave each enough registers.
+        let is_lean = !self.is_wide && self.arch == Arch(90);
         match self.kernel {
             Kernel::Portable => [256, 1, 8],
-            Kernel::Tuned if self.is_sparse => [threads, 8, 1],
-            Kernel::Tuned => [threads, 16, 2],
+            Kernel::Tuned if self.is_sparse => [if is_lean { 1024 } else { 768 }, 8, 1],
+            Kernel::Tuned => [if is_lean { 896 } else { 768 }, 16, 2],
         }
     }
 
