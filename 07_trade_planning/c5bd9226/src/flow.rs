@@ -66,6 +66,17 @@ impl Flow {
         });
         flows.collect()
     }
+
+    /// Checks its certificate against the network that was solved.
+    pub fn prove(&self, network: &Network) -> Result<()> {
+        check_certificate(
+            network,
+            self.query,
+            self.value,
+            &self.on_lanes(network),
+            &self.source_side(),
+        )
+    }
 }
 
 /// The numbers of the lanes that lead from `source_side` to the rest.

@@ -153,6 +153,20 @@ impl Scratch {
         command
     }
 
+    /// The standard output of `program`, which must succeed on `backend`.
+    #[track_caller]
+    pub fn output_of<K: ValueEnum>(
+        &self,
+        program: &str,
+        arguments: &str,
+        backend: Backend<K>,
+    ) -> String {
+        let arguments = format!("{arguments} {}", device_flags(backend));
+        let output = self.command(program, &arguments).output().unwrap();
+        expect_exit(&output, 0);
+        String::from_utf8(output.stdout).unwrap()
+    }
+
     /// Expects of `program` exit code 1, one message that contains `cause`, and no new file.
     #[track_caller]
     pub fn expect_refusal(&self, program: &str, arguments: &str, cause: &str) {

@@ -98,7 +98,7 @@ impl Model {
             zones: fills.iter().map(|(solid, fill)| Zone::new(solid, *fill)).collect(),
             solids,
             regions: scene.regions.iter().map(|region| Zone::new(&region.solid, 0)).collect(),
-            survivor_bound: squeeze::survivor_bound(scene, spectrum.mean()),
+            survivor_bound: squeeze::survivor_bound(scene, &beam, spectrum.mean()),
             layout: layout(scene, materials.len(), phantom.as_ref()),
             scene: scene.clone(),
             spectrum,
@@ -123,7 +123,7 @@ impl Model {
         let scene = &mut self.scene;
         scene.view.degrees = degrees;
         (self.beam, self.screen) = (Beam::new(scene)?, Screen::new(scene)?);
-        self.survivor_bound = squeeze::survivor_bound(scene, self.spectrum.mean());
+        self.survivor_bound = squeeze::survivor_bound(scene, &self.beam, self.spectrum.mean());
         if let Some(phantom) = &mut self.phantom {
             phantom.is_alone = is_alone(scene, &self.solids);
         }

@@ -9,14 +9,15 @@ use crate::scene::{Physics, Rays, Scene, Shape};
 const MARGIN: f64 = 0.999;
 
 /// The highest random word whose free path is longer than the least optical depth of any ray.
-pub(super) fn survivor_bound(scene: &Scene, energy: f64) -> u32 {
-    let depth = if scene.physics == Physics::Absorption { least_depth(scene, energy) } else { 0.0 };
+pub(super) fn survivor_bound(scene: &Scene, beam: &Beam, energy: f64) -> u32 {
+    let depth =
+        if scene.physics == Physics::Absorption { least_depth(scene, beam, energy) } else { 0.0 };
     ((-MARGIN * depth + 1e-5).exp() * 2f64.powi(32)).ceil() as u32
 }
 
 /// Cuts the way to the detector into sheets parallel to it, and takes the clearest matter in each.
-fn least_depth(scene: &Scene, energy: f64) -> f64 {
-    let (Ok(beam), view) = (Beam::new(scene), scene.view.motion()) else { return 0.0 };
+fn least_depth(scene: &Scene, beam: &Beam, energy: f64) -> f64 {
+    let view = scene.view.motion();
     let normal = view.transform_vector3(scene.detector.normal);
     let height = |vector: glam::Vec3| DVec3::from(vector).dot(normal);
     let start = match scene.source.rays {

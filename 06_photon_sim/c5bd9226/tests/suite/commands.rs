@@ -8,7 +8,7 @@ use photon_sim::engine::Backend;
 use photon_sim::files::nifti::Nifti;
 
 use crate::fixtures::{IMAGER, PROGRAM};
-use crate::support::{Scratch, assert_contains, device_flags, expect_exit, names_in};
+use crate::support::{Scratch, assert_contains, expect_exit, names_in};
 
 on_every_backend!(
     run_writes_the_course_s_files,
@@ -35,12 +35,7 @@ fn workspace() -> Scratch {
 }
 
 fn succeed(scratch: &Scratch, arguments: &str, backend: Backend) -> String {
-    let output = scratch
-        .command(PROGRAM, &format!("{arguments} {}", device_flags(backend)))
-        .output()
-        .unwrap();
-    expect_exit(&output, 0);
-    String::from_utf8(output.stdout).unwrap()
+    scratch.output_of(PROGRAM, arguments, backend)
 }
 
 fn array(scratch: &Scratch, name: &str, shape: &[usize]) -> Vec<f32> {

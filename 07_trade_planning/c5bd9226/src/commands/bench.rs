@@ -9,7 +9,6 @@ use common::{Result, report};
 
 use super::DeviceFlags;
 use crate::engine::Backend;
-use crate::flow::check_certificate;
 use crate::samples::Sample::{self, Course, Grid, Rmat, Rmf, Uniform};
 use crate::{Network, Query, Solver};
 
@@ -71,14 +70,7 @@ fn measure(network: &Network, solver: &mut Solver, queries: &[Query]) -> Result<
             let answer = solver.solve(query)?;
             ms += elapsed_ms(start);
             if samples.is_empty() {
-                let flow = answer.flow()?;
-                check_certificate(
-                    network,
-                    query,
-                    flow.value,
-                    &flow.on_lanes(network),
-                    &flow.source_side(),
-                )?;
+                answer.flow()?.prove(network)?;
             }
         }
         samples.push(ms / queries.len() as f64);

@@ -31,14 +31,7 @@ pub fn execute(device: &DeviceFlags) -> Result<()> {
         let start = Instant::now();
         let answer = solver.solve(query)?;
         ms += elapsed_ms(start);
-        let flow = answer.flow()?;
-        check_certificate(
-            &network,
-            query,
-            flow.value,
-            &flow.on_lanes(&network),
-            &flow.source_side(),
-        )?;
+        answer.flow()?.prove(&network)?;
     }
     print(format_args!(
         "\n{} queries on {} nodes and {} arcs, each proved by its cut: {} ms a query on {}",

@@ -124,20 +124,22 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
         (opened, loading.join().expect("reading does not panic"))
     });
     let (((network, queries), read_ms), (mut job, open_ms)) = (loaded?, opened?);
-    let results = OutputFile::create(&args.output)?;
+    let mut results = OutputFile::create(&args.output)?;
     let plans = Plans::create(args.flows.as_deref(), args.cut.as_deref(), args.routes.as_deref())?;
     let preparing = Instant::now();
     let solver = Solver::new(&network, job.backend())?;
     let (prepare_ms, ready_ms, device_bytes) =
         (elapsed_ms(preparing), elapsed_ms(start), solver.device_bytes());
 
-    let mut session = Session::new(&network, solver, job.backend(), results, plans)?;
-    let refused = if args.streams() {
-        serve(&mut session, &network)?
+    let mut session = Session::new(&network, solver, job.backend(), plans)?;
+    let mut refused = 0;
+    if args.streams() {
+        refused = serve(&mut session, &network, &mut results)?;
     } else {
-        answer_all(&mut session, &queries)?
-    };
+        answer_all(&mut session, &queries, &mut results)?;
+    }
     let times = session.finish()?;
+    results.commit()?;
 
     let log = &mut job.log;
     log.set("nodes", network.nodes());
@@ -164,18 +166,18 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     Ok(())
 }
 
-/// Returns how many were refused: none, or it fails.
-fn answer_all(session: &mut Session, queries: &[Query]) -> Result<usize> {
+fn answer_all(session: &mut Session, queries: &[Query], results: &mut OutputFile) -> Result<()> {
     let progress = report::progress_in_steps(queries.len());
     for &query in queries {
-        session.answer(query, |write| progress.suspend(write))?;
+        let line = session.answer(query)?;
+        progress.suspend(|| results.write(line.as_bytes()))?;
         progress.inc(1);
     }
-    Ok(0)
+    Ok(())
 }
 
 /// Answers each line of standard input, and returns how many it had to refuse.
-fn serve(session: &mut Session, network: &Network) -> Result<usize> {
+fn serve(session: &mut Session, network: &Network, results: &mut OutputFile) -> Result<usize> {
     let (mut input, mut refused) = (io::stdin().lock(), 0);
     for number in 1u64.. {
         let mut line = Vec::new();
@@ -187,14 +189,14 @@ fn serve(session: &mut Session, network: &Network) -> Result<usize> {
         }
         let query =
             text_from(&line[..], MAX_LINE_BYTES).and_then(|line| queries::parse(&line, network));
-        match query
-            .and_then(|query| query.map_or(Ok(()), |query| session.answer(query, |write| write())))
-        {
+        match query.and_then(|query| query.map(|query| session.answer(query)).transpose()) {
+            Ok(None) => {}
+            Ok(Some(answer)) => results.write(answer.as_bytes())?,
             Err(Error::Invalid(cause)) => {
                 report::note(format_args!("error: standard input: line {number}: {cause}"));
                 refused += 1;
             }
-            other => other?,
+            Err(other) => return Err(other),
         }
     }
     Ok(refused)

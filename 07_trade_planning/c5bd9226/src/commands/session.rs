@@ -2,14 +2,12 @@
 
 use std::time::Instant;
 
-use common::output::OutputFile;
 use common::timing::elapsed_ms;
 use common::{Error, Result, invalid, report};
 
 use crate::engine::Backend;
 use crate::files::plans::Plans;
 use crate::files::queries;
-use crate::flow::check_certificate;
 use crate::{Network, Query, Solver};
 
 /// What the solving took, without the flows and the files.
@@ -28,7 +26,6 @@ pub struct Session<'a> {
     verifies: bool,
     /// The CPU path, if it is to check the GPU.
     second: Option<Solver>,
-    results: OutputFile,
     plans: Plans,
     times: Times,
 }
@@ -38,7 +35,6 @@ impl<'a> Session<'a> {
         network: &'a Network,
         solver: Solver,
         backend: Backend,
-        results: OutputFile,
         plans: Plans,
     ) -> Result<Self> {
         let second = backend
@@ -46,15 +42,11 @@ impl<'a> Session<'a> {
             .filter(|_| backend.verify)
             .map(|_| Solver::new(network, Backend::default()));
         let (verifies, times) = (backend.verify, Times::default());
-        Ok(Self { network, solver, verifies, second: second.transpose()?, results, plans, times })
+        Ok(Self { network, solver, verifies, second: second.transpose()?, plans, times })
     }
 
-    /// Solves `query`. Its line is written through `around`, which can clear a progress bar.
-    pub fn answer(
-        &mut self,
-        query: Query,
-        around: impl FnOnce(&mut dyn FnMut() -> Result<()>) -> Result<()>,
-    ) -> Result<()> {
+    /// Solves `query`, and gives its line of the results.
+    pub fn answer(&mut self, query: Query) -> Result<String> {
         let (network, start) = (self.network, Instant::now());
         let answer = self.solver.solve(query);
         let (ms, terminals) = (elapsed_ms(start), queries::format(network, query));
@@ -82,26 +74,18 @@ impl<'a> Session<'a> {
         if self.verifies || self.plans.are_wanted() {
             let flow = answer.flow()?;
             if self.verifies {
-                check_certificate(
-                    network,
-                    query,
-                    value,
-                    &flow.on_lanes(network),
-                    &flow.source_side(),
-                )?;
+                flow.prove(network)?;
             }
             self.plans.add(network, flow)?;
         }
-        let line = format!("{terminals} {}\n", network.amount(value));
-        around(&mut || self.results.write(line.as_bytes()))
+        Ok(format!("{terminals} {}\n", network.amount(value)))
     }
 
-    /// Gives the files their names.
+    /// Gives the plans their names.
     pub fn finish(self) -> Result<Times> {
         if self.plans.has_cycles {
             report::warn("some of the lanes' flow may go round in circles; routes never do");
         }
-        self.plans.commit()?;
-        self.results.commit().map(|()| self.times)
+        self.plans.commit().map(|()| self.times)
     }
 }

@@ -18,12 +18,7 @@ on_every_backend!(
 const DIMACS: &str = "p max 4 4\nn 1 s\nn 4 t\na 1 2 3\na 1 2 4\na 2 4 5\na 4 3 1\n";
 
 fn succeed(scratch: &Scratch, arguments: &str, backend: Backend) -> String {
-    let output = scratch
-        .command(PROGRAM, &format!("{arguments} {}", device_flags(backend)))
-        .output()
-        .unwrap();
-    expect_exit(&output, 0);
-    String::from_utf8(output.stdout).unwrap()
+    scratch.output_of(PROGRAM, arguments, backend)
 }
 
 fn text(scratch: &Scratch, name: &str) -> String {

@@ -1,6 +1,6 @@
 //! Networks and checks that the tests share.
 
-use trade_planning::flow::{Flow, check_certificate};
+use trade_planning::flow::Flow;
 use trade_planning::samples::random;
 use trade_planning::{Lane, Network, Query, Solver};
 
@@ -16,8 +16,8 @@ pub fn network(nodes: u32, lanes: impl IntoIterator<Item = (u32, u32, u64)>) -> 
 pub fn proved(network: &Network, solver: &mut Solver, source: u32, sink: u32) -> Flow {
     let query = Query { source, sink };
     let flow = solver.solve(query).unwrap().flow().unwrap();
-    check_certificate(network, query, flow.value, &flow.on_lanes(network), &flow.source_side())
-        .unwrap();
+    assert_eq!(flow.query, query);
+    flow.prove(network).unwrap();
     flow
 }
 
