@@ -182,7 +182,7 @@ fn outside_tg195_case_1() {
 
 #[test]
 #[ignore = "needs a GPU and the outside data"]
-fn gpu_large_tg195_in_full() {
+fn gpu_large_outside_tg195_in_full() {
     let backend = Backend { gpu: Some(gpu()), ..Backend::default() };
     case_1_in_full(100_000_000, backend);
     let rows = table("tg195_case2.csv");

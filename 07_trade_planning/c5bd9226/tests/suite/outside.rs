@@ -65,7 +65,7 @@ fn outside_real_files_have_their_answers() {
 
 #[test]
 #[ignore = "needs a GPU and the outside data"]
-fn gpu_large_real_files_have_their_answers() {
+fn gpu_large_outside_real_files_have_their_answers() {
     gpu_backends().into_iter().for_each(check_real_files);
 }
 
@@ -98,7 +98,7 @@ fn outside_generated_networks_are_the_reference_s() {
 
 #[test]
 #[ignore = "needs a GPU and the outside data"]
-fn gpu_large_benchmarks_have_their_answers() {
+fn gpu_large_outside_benchmarks_have_their_answers() {
     let tuned = Backend { gpu: Some(gpu()), ..Backend::default() };
     // The CPU path takes minutes for them all, so it is checked here, on a large machine.
     std::thread::scope(|scope| {
