@@ -1,10 +1,11 @@
 //! Reading input files, with their names in every error.
 
 use std::fs::{self, File};
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{BufReader, Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use bytemuck::Pod;
+use flate2::bufread::MultiGzDecoder;
 
 use crate::{InFile, Result, ensure, invalid, zeroed_vec};
 
@@ -35,6 +36,21 @@ pub fn read_at<T: Pod>(path: &Path, offset: u64, count: usize) -> Result<Vec<T>>
         Ok(values)
     };
     read().in_file(path)
+}
+
+/// The first bytes of a gzip file.
+pub const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// The bytes of `source`, with all its members unzipped if it starts as gzip does.
+pub fn unzipped(mut source: impl Read + Send + 'static) -> Result<Box<dyn Read + Send>> {
+    let mut start = Vec::new();
+    source.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut start)?;
+    let is_zipped = start == GZIP_MAGIC;
+    let whole = Cursor::new(start).chain(source);
+    Ok(match is_zipped {
+        true => Box::new(MultiGzDecoder::new(BufReader::with_capacity(1 << 17, whole))),
+        false => Box::new(whole),
+    })
 }
 
 /// The text of a file or pipe of at most `max_bytes`.

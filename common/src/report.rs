@@ -1,5 +1,6 @@
 //! What a program tells its user: notes, tables, progress and the performance log.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::path::Path;
@@ -50,6 +51,12 @@ pub fn significant(value: f64, digits: usize) -> f64 {
 fn one_line(text: &str) -> String {
     let escaped = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
     text.chars().map(escaped).collect()
+}
+
+/// A name from the user's file as a cell that a spreadsheet will not take for a formula.
+pub fn as_text(name: Cow<str>) -> Cow<str> {
+    let is_formula = name.starts_with(['=', '+', '-', '@']) && name.parse::<i64>().is_err();
+    if is_formula { format!("'{name}").into() } else { name }
 }
 
 /// Text in aligned columns.

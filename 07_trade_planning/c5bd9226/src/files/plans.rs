@@ -5,6 +5,7 @@ use std::path::Path;
 
 use common::input::has_extension;
 use common::output::OutputFile;
+use common::report::as_text;
 use common::{Result, invalid};
 
 use super::queries::field;
@@ -12,12 +13,6 @@ use crate::flow::{Flow, cut_lanes};
 use crate::network::{Network, Query};
 
 const BUFFER_BYTES: usize = 1 << 20;
-
-/// A name that a spreadsheet will not take for a formula.
-fn as_text(name: Cow<str>) -> Cow<str> {
-    let is_formula = name.starts_with(['=', '+', '-', '@']) && name.parse::<i64>().is_err();
-    if is_formula { format!("'{name}").into() } else { name }
-}
 
 /// A file of rows, each of which starts with its query.
 pub struct Sheet {

@@ -1,0 +1,182 @@
+//! What one thread does with a batch: parse, pack, map, check and format.
+
+use std::time::Instant;
+
+use common::input::quoted;
+use common::timing::elapsed_ms;
+use common::{Error, Result, ensure};
+
+use super::options::{Format, Request};
+use crate::files::records::Record;
+use crate::files::sam::{self, Sam};
+use crate::files::source::{Batch, Fault, Text};
+use crate::files::tables::{self, Summary};
+use crate::mapping::{Effort, InsertSize};
+use crate::{Index, MAX_READ_LENGTH, Mapper, Reads};
+
+/// Why a batch has no output.
+pub enum Failure {
+    Input(Fault),
+    Other(Error),
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        Self::Input(fault)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+/// What all workers of a job share.
+#[derive(Clone, Copy)]
+pub struct Plan<'a> {
+    pub request: &'a Request<'a>,
+    pub index: &'a Index<'a>,
+    /// The CPU path, if it is to check the GPU.
+    pub second: Option<&'a Index<'a>>,
+    pub insert: Option<&'a InsertSize>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn sam(&self) -> Option<Sam<'a>> {
+        let Format::Sam { group } = self.request.format else { return None };
+        Some(Sam {
+            reference: self.index.reference(),
+            group,
+            is_paired: self.request.inputs.are_paired(),
+        })
+    }
+}
+
+/// The text that a batch adds to each file.
+#[derive(Default)]
+pub struct Output {
+    pub reads: usize,
+    pub main: Vec<u8>,
+    pub extended: Vec<u8>,
+}
+
+/// What workers have done, summed.
+#[derive(Default)]
+pub struct Tally {
+    pub effort: Effort,
+    pub parse_ms: f64,
+    pub format_ms: f64,
+    /// Mapping, and the same on the CPU where it checked that.
+    pub map_ms: f64,
+    pub second_ms: f64,
+    pub too_long: u64,
+}
+
+pub struct Worker<'a> {
+    plan: Plan<'a>,
+    mapper: Mapper<'a>,
+    second: Option<Mapper<'a>>,
+    text: Text,
+    reads: Reads,
+    summary: Summary,
+    tally: Tally,
+}
+
+/// Appends `records` to `reads`, and counts those that are too long.
+pub fn pack(request: &Request, records: &[Record], reads: &mut Reads) -> Result<u64, Fault> {
+    let mut too_long = 0;
+    for (number, record) in records.iter().enumerate() {
+        let mut add = || {
+            if let Format::Sam { .. } = request.format {
+                sam::check_name(record.name)?;
+            }
+            let first = records[number & !1].name;
+            ensure!(
+                !request.inputs.are_paired() || first == record.name,
+                "the mates are out of step: {} is paired with {}",
+                quoted(&String::from_utf8_lossy(record.name)),
+                quoted(&String::from_utf8_lossy(first))
+            );
+            let is_skipped = request.options.skip_long && record.letters.len() > MAX_READ_LENGTH;
+            too_long += u64::from(is_skipped);
+            reads.push(if is_skipped { &[] } else { record.letters })
+        };
+        add().map_err(|cause| Fault { read: number, cause })?;
+    }
+    Ok(too_long)
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(plan: Plan<'a>) -> Result<Self> {
+        let (mapper, second) = (plan.index.mapper()?, plan.second.map(Index::mapper).transpose()?);
+        let (text, reads, tally) = Default::default();
+        Ok(Self {
+            plan,
+            mapper,
+            second,
+            text,
+            reads,
+            summary: Summary::new(plan.index.reference()),
+            tally,
+        })
+    }
+
+    /// Replaces the content of `output` with that of `batch`.
+    pub fn process(&mut self, batch: &Batch, output: &mut Output) -> Result<(), Failure> {
+        let (Plan { request, index, insert, .. }, start) = (self.plan, Instant::now());
+        let records = batch.records(&mut self.text)?;
+        self.reads.clear();
+        self.tally.too_long += pack(request, &records, &mut self.reads)?;
+        self.tally.parse_ms += elapsed_ms(start);
+
+        let start = Instant::now();
+        let mapped = self.mapper.map(&self.reads, insert)?;
+        self.tally.map_ms += elapsed_ms(start);
+        if let Some(second) = &mut self.second {
+            let start = Instant::now();
+            let expected = second.map(&self.reads, insert)?;
+            self.tally.second_ms += elapsed_ms(start);
+            if let Some(read) = mapped.first_difference(expected) {
+                let (actual, expected) = (&mapped.outcomes[read], &expected.outcomes[read]);
+                let cause = Error::Mismatch(format!("{actual:?}, but {expected:?} on the CPU"));
+                return Err(Fault { read, cause }.into());
+            }
+        }
+        if request.options.job.verify {
+            let wrong =
+                mapped.first_misscored(index.reference(), &self.reads, index.settings().scoring);
+            if let Some(read) = wrong {
+                let cause = Error::Mismatch("its alignment does not earn its score".into());
+                return Err(Fault { read, cause }.into());
+            }
+        }
+
+        let (start, reference, similarity) =
+            (Instant::now(), index.reference(), request.similarity());
+        output.reads = records.len();
+        output.main.clear();
+        output.extended.clear();
+        match self.plan.sam() {
+            Some(sam) => sam.write(&mut output.main, &records, mapped),
+            None => tables::write_results(&mut output.main, reference, &records, mapped),
+        }
+        if request.options.extended.is_some() {
+            tables::write_extended(&mut output.extended, (reference, similarity), &records, mapped);
+        }
+        self.summary.count(similarity, &records, mapped);
+        self.tally.format_ms += elapsed_ms(start);
+        Ok(())
+    }
+
+    /// Adds what it has done to the totals.
+    pub fn report(self, summary: &mut Summary, tally: &mut Tally) {
+        *summary += self.summary;
+        tally.effort += self.mapper.effort();
+        tally.parse_ms += self.tally.parse_ms;
+        tally.format_ms += self.tally.format_ms;
+        tally.map_ms += self.tally.map_ms;
+        tally.second_ms += self.tally.second_ms;
+        tally.too_long += self.tally.too_long;
+    }
+}

@@ -1,0 +1,66 @@
+//! The engine on the CPU. Each runs on one thread; a job has one for each.
+
+mod fill;
+mod index;
+mod vote;
+mod walk;
+
+use common::Result;
+pub use index::Table;
+
+use crate::engine::{self, Best, Task, Votes};
+use crate::mapping::Settings;
+use crate::reads::Reads;
+use crate::reference::Reference;
+
+pub struct Engine<'a> {
+    reference: &'a Reference,
+    settings: Settings,
+    voter: Option<vote::Voter<'a>>,
+    matrices: fill::Matrices,
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(reference: &'a Reference, settings: Settings, table: Option<&'a Table>) -> Self {
+        let voter = table.map(|table| vote::Voter::new(reference, settings, table));
+        Self { reference, settings, voter, matrices: fill::Matrices::default() }
+    }
+}
+
+/// Puts tasks of like size together, since a group takes as long as its largest.
+fn groups(tasks: &mut [Task]) -> impl Iterator<Item = &[Task]> {
+    tasks.sort_unstable_by_key(|task| (task.length / 16, task.width));
+    tasks.chunks(fill::lanes())
+}
+
+impl engine::Engine for Engine<'_> {
+    fn load(&mut self, _: &Reads) -> Result<()> {
+        Ok(())
+    }
+
+    fn vote(&mut self, reads: &Reads, votes: &mut Votes) -> Result<()> {
+        self.voter.as_mut().expect("a search with seeds has a table").vote(reads, votes);
+        Ok(())
+    }
+
+    fn score(&mut self, reads: &Reads, tasks: &mut [Task], bests: &mut [Best]) -> Result<()> {
+        for group in groups(tasks) {
+            self.matrices.fill::<false>(self.reference, reads, group, self.settings.scoring);
+            for (lane, task) in group.iter().enumerate() {
+                bests[task.slot as usize] = self.matrices.best(lane);
+            }
+        }
+        Ok(())
+    }
+
+    fn trace(&mut self, reads: &Reads, tasks: &mut [Task], paths: &mut [u32]) -> Result<()> {
+        let scoring = self.settings.scoring;
+        for group in groups(tasks) {
+            self.matrices.fill::<true>(self.reference, reads, group, scoring);
+            for (lane, task) in group.iter().enumerate() {
+                walk::walk(&self.matrices, lane, task, scoring, &mut paths[task.slot as usize..]);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,200 @@
+//! Where reads were placed, and how they differ from the reference there.
+
+use std::ops::Range;
+
+use crate::bases::{first_bits, set_bits};
+use crate::engine::HEADER_WORDS;
+use crate::reads::{Read, Reads};
+use crate::reference::Reference;
+
+/// A kind of step in an alignment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    /// A base of the read against one of the reference, equal or not.
+    Match,
+    /// A base of the read alone.
+    Insertion,
+    /// A base of the reference alone.
+    Deletion,
+    /// A base of the read outside the alignment.
+    Clip,
+}
+
+/// Steps of one kind: an element of a CIGAR.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Run(pub(crate) u32);
+
+impl Run {
+    pub(crate) fn new(operation: Operation, length: u32) -> Self {
+        Self(length << 4 | operation as u32)
+    }
+
+    /// The kind.
+    pub fn operation(self) -> Operation {
+        use Operation::{Clip, Deletion, Insertion, Match};
+        [Match, Insertion, Deletion, Clip][self.0 as usize % 4]
+    }
+
+    /// The number of steps.
+    pub fn length(self) -> u32 {
+        self.0 >> 4
+    }
+}
+
+/// Bases of a contig that a read does not have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Difference {
+    /// The offset of the first.
+    pub offset: u32,
+    /// How many are deleted, or 0 for a mismatch.
+    pub deleted: u32,
+}
+
+/// A read's place.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Placement {
+    /// The number of its contig.
+    pub contig: usize,
+    /// The offset there of the first aligned base.
+    pub start: u32,
+    /// The offset after the last.
+    pub end: u32,
+    /// Whether it is the read's reverse complement that aligns.
+    pub is_reverse: bool,
+    /// The Phred-scaled odds that the place is wrong, from 0 to 60.
+    pub quality: u8,
+    /// Whether it faces its mate at a likely distance.
+    pub is_proper: bool,
+    /// The bases of the read that are not clipped.
+    pub aligned: u32,
+    /// Those that equal the reference's.
+    pub matches: u32,
+    /// The mismatched, inserted and deleted bases.
+    pub edits: u32,
+    cigar: Range<usize>,
+    differences: Range<usize>,
+}
+
+impl Placement {
+    /// The matches over the columns of the alignment.
+    pub fn identity(&self) -> f64 {
+        f64::from(self.matches) / f64::from(self.matches + self.edits)
+    }
+}
+
+/// What became of a read.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Outcome {
+    /// Its local score at its place, or else the best that was found.
+    pub score: i32,
+    /// The best that was found elsewhere.
+    pub second: i32,
+    /// Its place, if it has one.
+    pub placement: Option<Placement>,
+}
+
+/// What became of a batch.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Mapped {
+    /// One for each read.
+    pub outcomes: Vec<Outcome>,
+    runs: Vec<Run>,
+    differences: Vec<Difference>,
+}
+
+impl Mapped {
+    /// The alignment, along the forward strand of the reference.
+    pub fn cigar(&self, placement: &Placement) -> &[Run] {
+        &self.runs[placement.cigar.clone()]
+    }
+
+    /// Its mismatches and deletions, in that direction.
+    pub fn differences(&self, placement: &Placement) -> &[Difference] {
+        &self.differences[placement.differences.clone()]
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.outcomes.clear();
+        self.runs.clear();
+        self.differences.clear();
+    }
+
+    /// Spells out an engine's `path` of `read` through the window that starts at `window`.
+    pub(super) fn place(
+        &mut self,
+        reference: &Reference,
+        (reads, read, is_reverse): (&Reads, Read, bool),
+        (contig, window): (usize, u64),
+        path: &[u32],
+    ) -> Placement {
+        let cigar = self.add_cigar(read.length, path);
+        let origin = reference.contigs()[contig].start;
+        let start = (window - origin) as u32 + path[0];
+        let (first_difference, mut row) = (self.differences.len(), 0);
+        let mut placement =
+            Placement { contig, start, end: start, is_reverse, ..Default::default() };
+        for run in &self.runs[cigar.clone()] {
+            let (length, offset, before) = (run.length(), placement.end, self.differences.len());
+            match run.operation() {
+                Operation::Match => {
+                    for step in (0..length).step_by(32) {
+                        let own = reads.at(read, is_reverse, row + step);
+                        let same = own.matches(reference.at(origin + u64::from(offset + step)));
+                        for bit in set_bits(!same & first_bits(length - step)) {
+                            self.differences
+                                .push(Difference { offset: offset + step + bit, deleted: 0 });
+                        }
+                    }
+                    let mismatches = (self.differences.len() - before) as u32;
+                    placement.matches += length - mismatches;
+                    placement.edits += mismatches;
+                    placement.aligned += length;
+                    placement.end += length;
+                }
+                Operation::Insertion => {
+                    placement.edits += length;
+                    placement.aligned += length;
+                }
+                Operation::Deletion => {
+                    self.differences.push(Difference { offset, deleted: length });
+                    placement.edits += length;
+                    placement.end += length;
+                    continue;
+                }
+                Operation::Clip => {}
+            }
+            row += length;
+        }
+        Placement { cigar, differences: first_difference..self.differences.len(), ..placement }
+    }
+
+    fn add_cigar(&mut self, length: u32, path: &[u32]) -> Range<usize> {
+        let (first_row, mut end_row) = (path[1], path[2]);
+        let mut runs = &path[HEADER_WORDS..][..path[3] as usize];
+        // Where clipping costs more than a gap, a path may end in an insertion. It is a clip.
+        while let [last, rest @ ..] = runs
+            && Run(*last).operation() != Operation::Match
+        {
+            end_row -= if Run(*last).operation() == Operation::Insertion {
+                Run(*last).length()
+            } else {
+                0
+            };
+            runs = rest;
+        }
+        let [left, right] =
+            [first_row, length - end_row].map(|clipped| Run::new(Operation::Clip, clipped));
+        let all = [left].into_iter().chain(runs.iter().rev().copied().map(Run)).chain([right]);
+        let start = self.runs.len();
+        for run in all.filter(|run| run.length() > 0) {
+            match self.runs[start..].last_mut() {
+                // A gap that costs nothing to open comes a base at a time.
+                Some(last) if last.operation() == run.operation() => {
+                    *last = Run::new(run.operation(), last.length() + run.length());
+                }
+                _ => self.runs.push(run),
+            }
+        }
+        start..self.runs.len()
+    }
+}

@@ -1,0 +1,15 @@
+//! All tests of seq_align.
+
+#[macro_use]
+#[path = "../../../../common/tests/support/mod.rs"]
+mod support;
+
+mod acceptance;
+mod aligning;
+mod commands;
+mod fixtures;
+mod formats;
+mod golden;
+mod kernels;
+mod pairs;
+mod sam;
