@@ -3,7 +3,7 @@
 #include "scoring.cuh"
 
 /// Diagonals this close are one cluster, and its alignment may stray `REACH` from the main one.
-constexpr u32 JOIN = 64, REACH = 100;
+constexpr u32 JOIN = 64, REACH = 4000;
 constexpr u32 MAX_CANDIDATES = 16;
 /// The runner-up is always kept if it has this many votes, which a match of 19 bases gives.
 constexpr u32 RUNNER_UP_VOTES = 12;
@@ -15,9 +15,11 @@ struct Candidate {
     /// The scores of the whole read without gaps, on that diagonal and on the next best.
     short whole, rival;
     /// How far the cluster reaches to either side.
-    u8 before, after;
+    u16 before, after;
     /// Whether no alignment could score more than `whole`.
-    u16 is_final;
+    u32 is_final;
+    /// The votes that only one diagonal has, which are few in a tandem repeat; or all ones.
+    u32 unshared;
 };
 
 struct Ballot {
@@ -47,19 +49,26 @@ DEVICE u32 cluster_end(const u64* diagonals, u32 count, u32 first) {
     return end;
 }
 
-/// A vote for each base of the read that starts 8 matches on one of the diagonals.
-DEVICE u32 votes_of(const Comparison& comparison, const u64* diagonals, u32 first, u32 end) {
-    u32 votes = 0;
+/// The bases of a read that start 8 matches on a diagonal of a cluster, and on more than one.
+struct Votes {
+    u32 all, shared;
+};
+
+DEVICE Votes votes_of(const Comparison& comparison, const u64* diagonals, u32 first, u32 end) {
+    Votes votes{0, 0};
     for (u32 offset = 0; offset < comparison.read.length; offset += 25) {
         const Block own = comparison.of_read(diagonals[first], offset);
-        u32 starts = 0;
+        u32 once = 0, twice = 0;
         for (u32 place = first; place < end; place++) {
             u32 run = matches(own, comparison.of_reference(diagonals[place], offset));
             run &= run >> 1;
             run &= run >> 2;
-            starts |= run & run >> 4;
+            run &= run >> 4;
+            twice |= once & run;
+            once |= run;
         }
-        votes += __popc(starts);
+        votes.all += __popc(once);
+        votes.shared += __popc(twice);
     }
     return votes;
 }
@@ -98,12 +107,15 @@ DEVICE Candidate candidate_of(const Comparison& comparison, Scoring scoring, con
         if (score > whole) main = diagonals[place];
         whole = max(whole, score);
     }
+    const bool is_alone = end == first + 1;
+    const Votes votes = is_alone ? Votes{~0u, 0} : votes_of(comparison, diagonals, first, end);
     return Candidate{main,
                      (short)whole,
                      (short)rival,
-                     (u8)min(main - diagonals[first], (u64)REACH),
-                     (u8)min(diagonals[end - 1] - main, (u64)REACH),
-                     end == first + 1 && whole > 0 && is_final(comparison, scoring, main, whole)};
+                     (u16)min(main - diagonals[first], (u64)REACH),
+                     (u16)min(diagonals[end - 1] - main, (u64)REACH),
+                     is_alone && whole > 0 && is_final(comparison, scoring, main, whole),
+                     votes.all - votes.shared};
 }
 
 /// Appends each read's candidates, best first, and says in its ballot where they are. A block of
@@ -123,8 +135,8 @@ extern "C" __global__ void __launch_bounds__(WARP_SIZE)
         if (place > 0 && diagonals[place] - diagonals[place - 1] <= JOIN) continue;
         const u32 end = cluster_end(diagonals, lookup.count, place);
         const u32 lot = mix(salt ^ diagonals[place]) >> (64 - VOTES_SHIFT + PLACE_BITS);
-        ranks[place] =
-            votes_of(comparison, diagonals, place, end) << VOTES_SHIFT | lot << PLACE_BITS | place;
+        ranks[place] = votes_of(comparison, diagonals, place, end).all << VOTES_SHIFT |
+                       lot << PLACE_BITS | place;
     }
 
     // Lane n is left with the nth best cluster.

@@ -21,24 +21,38 @@ pub struct Block {
 }
 
 impl Block {
-    /// Packs up to 32 letters of either case. U counts as T.
-    #[inline]
-    pub fn pack(letters: &[u8]) -> Self {
-        let padded = <[u8; 32]>::try_from(letters).unwrap_or_else(|_| {
-            let mut padded = [0; 32];
-            padded[..letters.len()].copy_from_slice(letters);
-            padded
-        });
-        let [first, second] = bytemuck::cast::<_, [u8x16; 2]>(padded).map(|half| {
-            let upper = half & u8x16::splat(!0x20);
-            let known = b"ACGTU".map(|letter| upper.simd_eq(u8x16::splat(letter)));
-            let known = known.into_iter().fold(u8x16::ZERO, |all, one| all | one);
-            // Bits 1 and 2 of these letters are their codes.
-            let plane = |bit| (half & u8x16::splat(bit)).simd_eq(u8x16::splat(bit)) & known;
-            [plane(2), plane(4), known].map(u8x16::to_bitmask)
-        });
-        let [low, high, known] = [0, 1, 2].map(|plane| first[plane] | second[plane] << 16);
-        Self { low, high, known }
+    /// Packs 32 letters of either case. U counts as T.
+    #[inline(always)]
+    fn pack(letters: &[u8; 32]) -> Self {
+        let mut block = Self::default();
+        for (shift, half) in (0..).step_by(16).zip(letters.as_chunks::<16>().0) {
+            let upper = u8x16::new(*half) & u8x16::splat(!0x20);
+            let known = are_plain(upper) | upper.simd_eq(u8x16::splat(b'U'));
+            // Bits 1 and 2 of these letters are their codes. Doubling moves them to the top.
+            let times_32 = (0..5).fold(upper & known, |bits, _| bits + bits);
+            block.high |= times_32.to_bitmask() << shift;
+            block.low |= (times_32 + times_32).to_bitmask() << shift;
+            block.known |= known.to_bitmask() << shift;
+        }
+        block
+    }
+
+    /// Packs the letters from `offset` on, up to 32 of them.
+    #[inline(always)]
+    pub(crate) fn pack_from(letters: &[u8], offset: usize) -> Self {
+        if let Some(next) = letters[offset..].first_chunk() {
+            return Self::pack(next);
+        }
+        let count = letters.len() - offset;
+        // The last 32 are quicker to take than fewer.
+        let Self { low, high, known } =
+            Self::pack(&letters.last_chunk().copied().unwrap_or_else(|| {
+                let mut padded = [0; 32];
+                padded[32 - count..].copy_from_slice(&letters[offset..]);
+                padded
+            }));
+        let rest = 32 - count;
+        Self { low: low >> rest, high: high >> rest, known: known >> rest }
     }
 
     /// The 32 bases from `position` on, which must be a block short of the end of `blocks`.
@@ -85,6 +99,13 @@ impl Block {
             known: self.known | other.known,
         }
     }
+}
+
+/// Which of 16 letters in upper case are A, C, G or T.
+#[inline(always)]
+pub(crate) fn are_plain(upper: u8x16) -> u8x16 {
+    let is = |letter| upper.simd_eq(u8x16::splat(letter));
+    is(b'A') | is(b'C') | is(b'G') | is(b'T')
 }
 
 /// A word whose first `count` bits are set.

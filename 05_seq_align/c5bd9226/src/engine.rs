@@ -29,10 +29,12 @@ pub(crate) struct Candidate {
     pub whole: i16,
     pub rival: i16,
     /// How far the cluster reaches to either side.
-    pub before: u8,
-    pub after: u8,
+    pub before: u16,
+    pub after: u16,
     /// 1 if no alignment could score more than `whole`.
-    pub is_final: u16,
+    pub is_final: u32,
+    /// The votes that only one diagonal has, which are few in a tandem repeat; or all ones.
+    pub unshared: u32,
 }
 
 /// Which candidates are a read's, and how many of its seeds were too frequent to look at.

@@ -23,6 +23,7 @@ pub mod engine;
 pub mod files;
 pub mod gpu;
 pub mod mapping;
+mod memory;
 mod reads;
 mod reference;
 pub mod samples;

@@ -45,10 +45,10 @@ impl Reads {
         );
         ensure!(self.blocks.len() < MAX_BLOCKS, "too many reads for one batch");
         let start = self.blocks.len();
-        for part in letters.chunks(32) {
-            let block = Block::pack(part);
-            let others = set_bits(!block.known & first_bits(part.len() as u32));
-            let mut others = others.map(|bit| part[bit as usize]);
+        for offset in (0..length).step_by(32) {
+            let block = Block::pack_from(letters, offset);
+            let others = set_bits(!block.known & first_bits((length - offset) as u32));
+            let mut others = others.map(|bit| letters[offset + bit as usize]);
             if let Some(letter) = others.find(|&letter| spelled(letter).is_none()) {
                 self.blocks.truncate(start);
                 return Err(invalid!("{}", no_base(letter)));

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use common::input::quoted;
-use common::{Result, ensure, zeroed_vec};
+use common::{Result, ensure};
 
 use crate::bases::{Block, LETTERS, UNKNOWN};
+use crate::memory::zeroed_table;
 use crate::reads::MAX_READ_LENGTH;
 
 /// The unknown bases around each contig. No read or cluster of diagonals can reach across them.
@@ -61,7 +62,7 @@ impl Reference {
                 quoted(name)
             );
         }
-        Ok(Self { blocks: zeroed_vec((next / 32) as usize)?, contigs, ambiguous: Vec::new() })
+        Ok(Self { blocks: zeroed_table((next / 32) as usize)?, contigs, ambiguous: Vec::new() })
     }
 
     /// The contigs in their order.
@@ -89,6 +90,15 @@ impl Reference {
     #[inline(always)]
     pub(crate) fn at(&self, position: u64) -> Block {
         Block::at(&self.blocks, position)
+    }
+
+    /// Brings the bases before each of `ends` into the cache. With nothing between them, the misses
+    /// overlap.
+    pub(crate) fn fetch(&self, ends: impl Iterator<Item = u64>) {
+        let word = |position: u64| self.blocks[(position / 32) as usize].known;
+        std::hint::black_box(
+            ends.fold(0, |all, end| all ^ word(end + 32) ^ word(end - 64) ^ word(end - 160)),
+        );
     }
 
     /// The code of one base.

@@ -164,11 +164,15 @@ impl<const TRACES: bool> WithSimd for Fill<'_, TRACES> {
             for (([left, deletion], &own), cell) in state.iter_mut().zip(read_codes).zip(kept) {
                 let gain = simd.sub_i16s(splat(scoring.matched), simd.xor_i16s(own, code));
                 let gain = simd.max_i16s(gain, simd.max_i16s(miss, simd.sub_i16s(own, to_unknown)));
-                let score = simd.max_i16s(simd.add_i16s(diagonal, gain), zero);
-                let score = simd.max_i16s(simd.max_i16s(score, *deletion), insertion);
-                let opened = simd.sub_i16s(score, gap);
-                *deletion = simd.max_i16s(simd.sub_i16s(*deletion, extend), opened);
-                insertion = simd.max_i16s(simd.sub_i16s(insertion, extend), opened);
+                let direct = simd.max_i16s(simd.add_i16s(diagonal, gain), *deletion);
+                let direct = simd.max_i16s(direct, zero);
+                let score = simd.max_i16s(direct, insertion);
+                *deletion =
+                    simd.max_i16s(simd.sub_i16s(*deletion, extend), simd.sub_i16s(score, gap));
+                // Extending an insertion never costs more than opening another after it, so the
+                // next row need not wait for `score`.
+                insertion =
+                    simd.max_i16s(simd.sub_i16s(insertion, extend), simd.sub_i16s(direct, gap));
                 diagonal = std::mem::replace(left, score);
                 highest = simd.max_i16s(highest, score);
                 if TRACES {

@@ -4,9 +4,10 @@ use std::hint::black_box;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use common::{Result, zeroed_vec};
+use common::Result;
 use rayon::prelude::*;
 
+use crate::memory::zeroed_table;
 use crate::reference::Reference;
 use crate::seeds::{BUCKET_LIMIT, EMPTY, Seed, Shape, mix};
 
@@ -33,11 +34,11 @@ fn each_seed(reference: &Reference, shape: Shape, file: impl Fn(u32, Seed) + Syn
 
 impl Table {
     pub fn new(reference: &Reference, shape: Shape) -> Result<Self> {
-        let mut counts = zeroed_vec::<AtomicU32>(shape.buckets as usize)?;
+        let mut counts = zeroed_table::<AtomicU32>(shape.buckets as usize)?;
         each_seed(reference, shape, |_, seed| {
             counts[seed.bucket as usize].fetch_add(1, Relaxed);
         });
-        let mut offsets = zeroed_vec::<u32>(counts.len() + 1)?;
+        let mut offsets = zeroed_table::<u32>(counts.len() + 1)?;
         let mut total = 0;
         for (count, end) in counts.iter_mut().zip(&mut offsets[1..]) {
             total += BUCKET_LIMIT.min(*count.get_mut());
@@ -45,7 +46,7 @@ impl Table {
         }
 
         // One more, for an empty last bucket to point at.
-        let mut entries = zeroed_vec::<AtomicU64>(total as usize + 1)?;
+        let mut entries = zeroed_table::<AtomicU64>(total as usize + 1)?;
         entries.par_iter_mut().for_each(|entry| *entry.get_mut() = EMPTY);
         let table = Self { shape, offsets, entries };
         each_seed(reference, shape, |slot, seed| {

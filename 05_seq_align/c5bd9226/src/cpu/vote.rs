@@ -19,7 +19,7 @@ const HIT_BUDGET: usize = 1024;
 const SIZE_CLASSES: usize = 10;
 const FREQUENT_CLASS: usize = 4;
 const JOIN: u64 = 64;
-const REACH: u64 = 100;
+const REACH: u64 = 4000;
 const RUNNER_UP_VOTES: u32 = 12;
 const LOT_BITS: u32 = 12;
 
@@ -133,7 +133,7 @@ impl<'a> Voter<'a> {
         self.clusters.clear();
         for cluster in self.diagonals.chunk_by(|a, b| b - a <= JOIN) {
             let lot = mix(salt ^ cluster[0]) >> (64 - LOT_BITS);
-            self.clusters.push((comparison.votes(cluster), lot, first..first + cluster.len()));
+            self.clusters.push((comparison.votes(cluster)[0], lot, first..first + cluster.len()));
             first += cluster.len();
         }
         self.clusters
@@ -171,19 +171,22 @@ impl Comparison<'_> {
         own.matches(other)
     }
 
-    /// A vote for each base of the read that starts 8 matches on one of the diagonals.
+    /// The bases of the read that start 8 matches on a diagonal of `cluster`, and on more than one.
     #[inline(always)]
-    fn votes(&self, cluster: &[u64]) -> u32 {
-        let mut votes = 0;
+    fn votes(&self, cluster: &[u64]) -> [u32; 2] {
+        let (mut all, mut shared) = (0, 0);
         for offset in (0..self.read.length).step_by(25) {
-            let mut starts = 0;
+            let (mut once, mut twice) = (0, 0);
             for &diagonal in cluster {
                 let run = self.matches(diagonal, offset);
-                starts |= [1, 2, 4].into_iter().fold(run, |run, shift| run & run >> shift);
+                let starts = [1, 2, 4].into_iter().fold(run, |run, shift| run & run >> shift);
+                twice |= once & starts;
+                once |= starts;
             }
-            votes += starts.count_ones();
+            all += once.count_ones();
+            shared += twice.count_ones();
         }
-        votes
+        [all, shared]
     }
 
     #[inline(always)]
@@ -220,12 +223,14 @@ impl Comparison<'_> {
                 (main, whole) = (diagonal, score);
             }
         }
+        let [votes, shared] = if cluster.len() == 1 { [!0, 0] } else { self.votes(cluster) };
         Candidate {
+            unshared: votes - shared,
             diagonal: main,
             whole: whole as i16,
             rival: rival as i16,
-            before: (main - cluster[0]).min(REACH) as u8,
-            after: (cluster[cluster.len() - 1] - main).min(REACH) as u8,
+            before: (main - cluster[0]).min(REACH) as u16,
+            after: (cluster[cluster.len() - 1] - main).min(REACH) as u16,
             is_final: (cluster.len() == 1 && whole > 0 && self.is_final(scoring, main, whole))
                 .into(),
         }

@@ -212,14 +212,15 @@ fn pack(
     let mut remainder = Remainder::default();
     remainder.head.0 = (positions.start / 32) as usize;
     let targets = (lead > 0).then_some(&mut remainder.head.1).into_iter().chain(blocks);
-    for ((block, part), first) in
-        targets.zip(letters.chunks(32)).zip((positions.start - lead as u64..).step_by(32))
-    {
-        *block = Block::pack(part);
-        for bit in set_bits(!block.known & first_bits(part.len() as u32)) {
-            match spelled(part[bit as usize]).ok_or(part[bit as usize])? {
+    for (block, offset) in targets.zip((0..letters.len()).step_by(32)) {
+        *block = Block::pack_from(letters, offset);
+        for bit in set_bits(!block.known & first_bits((letters.len() - offset) as u32)) {
+            let place = offset + bit as usize;
+            match spelled(letters[place]).ok_or(letters[place])? {
                 b'N' => {}
-                letter => remainder.ambiguous.push((first + u64::from(bit), letter)),
+                letter => {
+                    remainder.ambiguous.push((positions.start + (place - lead) as u64, letter))
+                }
             }
         }
     }

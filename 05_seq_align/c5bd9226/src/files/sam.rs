@@ -3,10 +3,11 @@
 use std::str::FromStr;
 
 use common::{Error, Result, ensure, invalid};
+use wide::u8x16;
 
 use super::push_number;
 use super::records::Record;
-use crate::bases::{complement, spelled};
+use crate::bases::{are_plain, complement, spelled};
 use crate::mapping::{Mapped, Outcome, Placement};
 use crate::reference::Reference;
 
@@ -147,9 +148,10 @@ impl Sam<'_> {
             for difference in mapped.differences(own) {
                 push_number(text, difference.offset - next);
                 text.extend((difference.deleted > 0).then_some(b'^'));
-                next = difference.offset + difference.deleted.max(1);
+                text.push(difference.letter);
+                next = difference.offset + u32::from(difference.deleted.max(1));
                 text.extend(
-                    (difference.offset..next)
+                    (difference.offset + 1..next)
                         .map(|at| self.reference.letter(origin + u64::from(at))),
                 );
             }
@@ -168,8 +170,8 @@ impl Sam<'_> {
     }
 }
 
-#[inline]
-fn push_field(text: &mut Vec<u8>, before: &[u8], number: impl itoa::Integer) {
+#[inline(always)]
+fn push_field(text: &mut Vec<u8>, before: &[u8], number: impl Into<i64>) {
     text.extend_from_slice(before);
     push_number(text, number);
 }
@@ -189,33 +191,58 @@ fn template_length(own: &Placement, mate: &Placement, side: usize) -> i64 {
     i64::from(own.contig == mate.contig) * if is_left { length } else { -length }
 }
 
+/// Appends `bytes`, perhaps backwards, as `change` makes them 16 at a time. There must be that many.
+#[inline(always)]
+fn push_changed(
+    text: &mut Vec<u8>,
+    bytes: &[u8],
+    is_reverse: bool,
+    mut change: impl FnMut(u8x16) -> u8x16,
+) {
+    let mut sixteen_at = |offset: usize| {
+        let start = if is_reverse { bytes.len() - 16 - offset } else { offset };
+        let word: u128 = bytemuck::pod_read_unaligned(&bytes[start..start + 16]);
+        change(bytemuck::cast(if is_reverse { word.swap_bytes() } else { word })).to_array()
+    };
+    let (start, last) = (text.len(), bytes.len() - 16);
+    (0..last).step_by(16).for_each(|offset| text.extend_from_slice(&sixteen_at(offset)));
+    // The last 16 overlap those before them.
+    text.truncate(start + last);
+    text.extend_from_slice(&sixteen_at(last));
+}
+
+/// Appends `letters` if they are all A, C, G or T, as nearly all reads are, and says so.
+fn push_plain(text: &mut Vec<u8>, letters: &[u8], is_reverse: bool) -> bool {
+    let (start, mut all_plain) = (text.len(), u8x16::splat(!0));
+    push_changed(text, letters, is_reverse, |letters| {
+        let upper = letters & u8x16::splat(!0x20);
+        all_plain &= are_plain(upper);
+        // Of the four, C and G have bit 1 set.
+        let is_weak = (upper & u8x16::splat(2)).simd_eq(u8x16::ZERO);
+        let flips = u8x16::splat(b'C' ^ b'G') | is_weak & u8x16::splat(b'A' ^ b'T');
+        if is_reverse { upper ^ flips } else { upper }
+    });
+    if !all_plain.all() {
+        text.truncate(start);
+    }
+    all_plain.all()
+}
+
 /// SEQ and QUAL, along the forward strand of the reference.
-fn push_sequence(text: &mut Vec<u8>, record: &Record, is_reverse: bool) {
-    common::vectorised(
-        #[inline(always)]
-        || {
-            let upper = record.letters.iter().map(|letter| letter & !0x20);
-            let is_plain = upper.clone().fold(true, |all, letter| {
-                all & ((letter == b'A') | (letter == b'C') | (letter == b'G') | (letter == b'T'))
-            });
-            let any = record.letters.iter().map(|&letter| spelled(letter).unwrap_or(b'N'));
-            text.push(b'\t');
-            match (is_plain, is_reverse) {
-                _ if record.letters.is_empty() => text.push(b'*'),
-                (true, false) => text.extend(upper),
-                // Of the four, C and G have bit 1 set. This is vectorised where a table is not.
-                (true, true) => text.extend(upper.rev().map(|letter| {
-                    letter ^ if letter & 2 == 0 { b'A' ^ b'T' } else { b'C' ^ b'G' }
-                })),
-                (false, false) => text.extend(any),
-                (false, true) => text.extend(any.rev().map(complement)),
-            }
-            text.push(b'\t');
-            match is_reverse {
-                _ if record.qualities.is_empty() => text.push(b'*'),
-                false => text.extend_from_slice(record.qualities),
-                true => text.extend(record.qualities.iter().rev()),
-            }
-        },
-    );
+fn push_sequence(text: &mut Vec<u8>, Record { letters, qualities, .. }: &Record, is_reverse: bool) {
+    text.push(b'\t');
+    let any = letters.iter().map(|&letter| spelled(letter).unwrap_or(b'N'));
+    match letters.len() {
+        0 => text.push(b'*'),
+        16.. if push_plain(text, letters, is_reverse) => {}
+        _ if is_reverse => text.extend(any.rev().map(complement)),
+        _ => text.extend(any),
+    }
+    text.push(b'\t');
+    match qualities.len() {
+        0 => text.push(b'*'),
+        _ if !is_reverse => text.extend_from_slice(qualities),
+        16.. => push_changed(text, qualities, true, |same| same),
+        _ => text.extend(qualities.iter().rev()),
+    }
 }

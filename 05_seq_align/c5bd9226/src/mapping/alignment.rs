@@ -46,8 +46,10 @@ impl Run {
 pub struct Difference {
     /// The offset of the first.
     pub offset: u32,
+    /// Its letter.
+    pub letter: u8,
     /// How many are deleted, or 0 for a mismatch.
-    pub deleted: u32,
+    pub deleted: u16,
 }
 
 /// A read's place.
@@ -130,6 +132,11 @@ impl Mapped {
         let cigar = self.add_cigar(read.length, path);
         let origin = reference.contigs()[contig].start;
         let start = (window - origin) as u32 + path[0];
+        let difference = |offset: u32, deleted| Difference {
+            offset,
+            letter: reference.letter(origin + u64::from(offset)),
+            deleted,
+        };
         let (first_difference, mut row) = (self.differences.len(), 0);
         let mut placement =
             Placement { contig, start, end: start, is_reverse, ..Default::default() };
@@ -141,8 +148,7 @@ impl Mapped {
                         let own = reads.at(read, is_reverse, row + step);
                         let same = own.matches(reference.at(origin + u64::from(offset + step)));
                         for bit in set_bits(!same & first_bits(length - step)) {
-                            self.differences
-                                .push(Difference { offset: offset + step + bit, deleted: 0 });
+                            self.differences.push(difference(offset + step + bit, 0));
                         }
                     }
                     let mismatches = (self.differences.len() - before) as u32;
@@ -156,7 +162,7 @@ impl Mapped {
                     placement.aligned += length;
                 }
                 Operation::Deletion => {
-                    self.differences.push(Difference { offset, deleted: length });
+                    self.differences.push(difference(offset, length as u16));
                     placement.edits += length;
                     placement.end += length;
                     continue;

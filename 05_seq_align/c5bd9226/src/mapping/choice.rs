@@ -2,7 +2,7 @@
 
 use super::Settings;
 use super::alignment::Placement;
-use super::hits::Found;
+use super::hits::{Found, Hit};
 use crate::reads::Read;
 
 /// The quality that a lead of one mismatch gives. A base is misread as one given other base about
@@ -27,6 +27,16 @@ pub struct Choice {
 pub fn blindness(settings: Settings, read: Read, found: &Found) -> f64 {
     let seed = settings.seeding.map_or(0, |seeding| seeding.length);
     f64::from(found.skipped) / f64::from((read.length + 1).saturating_sub(seed).max(1))
+}
+
+/// The copies of a tandem repeat are compared only without gaps. A hit that has some, or that came
+/// from a mate's window, leads them by no more than the votes say. A mismatch costs 8 of those.
+fn lead_in_tandem(found: &Found, number: usize) -> f64 {
+    let hit = &found.hits[number];
+    let holds_it =
+        |other: &&Hit| other.is_reverse == hit.is_reverse && other.window.contains(&(hit.end - 1));
+    let unshared = found.hits.iter().filter(holds_it).filter_map(|other| other.unshared).min();
+    unshared.filter(|_| !hit.is_ungapped).map_or(f64::INFINITY, |votes| f64::from(votes) / 8.0)
 }
 
 impl Choice {
@@ -55,7 +65,7 @@ impl Choice {
         let mismatch = f64::from(scoring.matched + scoring.mismatch);
         Self {
             hit,
-            lead: (total(hit) - second) / mismatch,
+            lead: ((total(hit) - second) / mismatch).min(lead_in_tandem(found, hit)),
             runners_up: others().filter(|&other| other > second - mismatch).count(),
             blind: blindness(settings, read, found),
         }

@@ -51,7 +51,7 @@ fn keep_best(hits: &mut Hits, reads: &Reads, numbers: Range<usize>) {
     hits.rank(reads, numbers.clone());
     for found in &mut hits.found[numbers] {
         found.hits.truncate(MAX_CANDIDATES);
-        found.hits.shrink_to(2 * MAX_CANDIDATES);
+        found.hits.shrink_to_fit();
     }
 }
 
@@ -61,13 +61,14 @@ fn search_beside_best(hits: &mut Hits, reads: &Reads) {
     for (number, &read) in reads.all().iter().enumerate() {
         let Some(best) = hits.found[number].hits.first().cloned() else { continue };
         let taken = best.end - u64::from(read.length)..best.end;
-        let overlaps = |hit: &mut Hit| {
+        let overlaps = |hit: &Hit| {
             hit.is_reverse == best.is_reverse
                 && hit.window.start < taken.end
                 && taken.start < hit.window.end
         };
-        let hiding: Vec<Hit> = hits.found[number].hits.extract_if(.., overlaps).collect();
-        hits.found[number].hits.push(best.clone());
+        let (hiding, others): (Vec<_>, Vec<_>) =
+            hits.found[number].hits.drain(..).partition(overlaps);
+        hits.found[number].hits.extend(others.into_iter().chain([best.clone()]));
         for Hit { window, .. } in hiding {
             for side in [window.start..taken.start, taken.end..window.end] {
                 hits.queue(number, read, Hit::in_window(best.contig, side, best.is_reverse));

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 use common::Result;
+use smallvec::SmallVec;
 
 use crate::engine::{Best, Engine, REVERSE, Task, Votes};
 use crate::reads::{Read, Reads};
@@ -29,6 +30,8 @@ pub struct Hit {
     pub is_ungapped: bool,
     /// The score of another place in the window, as in a tandem repeat.
     pub rival: i32,
+    /// The votes that tell the diagonals of its window apart, if it had several.
+    pub unshared: Option<u16>,
 }
 
 impl Hit {
@@ -50,18 +53,19 @@ impl Hit {
 /// What is known of one read.
 #[derive(Debug, Default)]
 pub struct Found {
-    /// Best first, once ranked.
-    pub hits: Vec<Hit>,
+    /// Best first, once ranked. Most reads have one, which then costs no cache miss.
+    pub hits: SmallVec<[Hit; 1]>,
     /// Its seeds that were too frequent to look at.
     pub skipped: u16,
 }
 
 impl Found {
-    /// Sorts the hits, with ties broken by the read's `salt`, and drops those found twice.
-    pub fn rank(&mut self, salt: u64) {
+    /// Sorts the hits, with ties broken by the read's salt, and drops those found twice.
+    fn rank(&mut self, reads: &Reads, read: Read) {
         let place = |hit: &Hit| 2 * hit.end + u64::from(hit.is_reverse);
         self.hits.retain(|hit| hit.score > 0);
         if self.hits.len() > 1 {
+            let salt = reads.salt(read);
             self.hits.sort_by_key(|hit| (place(hit), Reverse(hit.score)));
             self.hits.dedup_by_key(|hit| place(hit));
             self.hits.sort_unstable_by_key(|hit| (Reverse(hit.score), mix(salt ^ place(hit))));
@@ -72,7 +76,7 @@ impl Found {
 /// The hits of a batch, and those that wait for their scores.
 #[derive(Debug, Default)]
 pub struct Hits {
-    /// One for each read, and spare ones from longer batches.
+    /// One for each read.
     pub found: Vec<Found>,
     tasks: Vec<Task>,
     /// The read and the hit of each slot.
@@ -85,11 +89,8 @@ pub struct Hits {
 impl Hits {
     /// Starts a batch of `count` reads.
     pub fn reset(&mut self, count: usize) {
-        self.found.resize_with(count.max(self.found.len()), Found::default);
-        for found in &mut self.found[..count] {
-            found.hits.clear();
-            found.skipped = 0;
-        }
+        self.found.clear();
+        self.found.resize_with(count, Found::default);
     }
 
     /// The number of hits that wait.
@@ -127,6 +128,7 @@ impl Hits {
                     diagonal: Some(diagonal),
                     is_ungapped: true,
                     rival: candidate.rival.into(),
+                    unshared: candidate.unshared.try_into().ok(),
                 };
                 match candidate.is_final {
                     0 => self.queue(number, read, hit),
@@ -158,7 +160,7 @@ impl Hits {
     /// Ranks the hits of the reads with these `numbers`.
     pub fn rank(&mut self, reads: &Reads, numbers: Range<usize>) {
         for (found, &read) in self.found[numbers.clone()].iter_mut().zip(&reads.all()[numbers]) {
-            found.rank(reads.salt(read));
+            found.rank(reads, read);
         }
     }
 }

@@ -199,6 +199,8 @@ impl<'a> Mapper<'a> {
     }
 
     fn describe(&mut self, reads: &Reads) {
+        let best_hits = self.hits.found.iter().filter_map(|found| found.hits.first());
+        self.reference.fetch(best_hits.map(|hit| hit.end));
         let mut traced = self.traced.iter();
         self.mapped.clear();
         for ((&read, found), choice) in reads.all().iter().zip(&self.hits.found).zip(&self.choices)

@@ -224,6 +224,18 @@ fn repeats_have_no_quality(backend: Backend) {
     }
 }
 
+fn a_gap_or_a_mate_does_not_make_a_tandem_repeat_unique(backend: Backend) {
+    let (flank, array) = (random_bases(400, 16), random_bases(43, 17).repeat(30));
+    let scratch = with_reference(&[&format!("{array}{flank}")]);
+    scratch.write("gapped.fq", fastq([format!("{}{}", &array[..80], &array[82..152])]));
+    let gapped = &map(&scratch, "gapped.fq", backend)[0];
+    assert_eq!((gapped.tag("AS"), gapped.quality), (142, 0));
+    scratch.write("1.fq", fastq([&array[..150]]));
+    scratch.write("2.fq", fastq([reverse_complement(&flank[100..250])]));
+    let pair = map(&scratch, "1.fq 2.fq -I 500,50", backend);
+    assert_eq!((pair[0].has(0x2), pair[0].quality, pair[1].quality), (true, 0, 60));
+}
+
 fn the_best_of_many_copies_wins_wherever_it_is(backend: Backend) {
     let unit = random_bases(150, 14);
     let copy = |number: usize| {
@@ -306,6 +318,7 @@ on_every_backend!(
     contigs_end_where_they_end,
     ambiguous_bases_never_match,
     repeats_have_no_quality,
+    a_gap_or_a_mate_does_not_make_a_tandem_repeat_unique,
     the_best_of_many_copies_wins_wherever_it_is,
     the_course_s_job_has_one_strand_and_three_classes,
     quality_keeps_its_promise_among_repeats,
