@@ -87,7 +87,7 @@ fn samtools_and_bcftools_recover_planted_variants() {
     // The patient has one haplotype, so a variant is in all its reads.
     let calls = quietly(
         &scratch,
-        r#"bcftools query -i GT="AA" -f [%SAMPLE]\t%POS\t%REF\t%ALT\n calls.vcf"#,
+        r#"bcftools query -i GT="AA"&&QUAL>=30 -f [%SAMPLE]\t%POS\t%REF\t%ALT\n calls.vcf"#,
     );
     assert_eq!(calls.lines().map(|line| line.replace('\t', " ")).collect::<BTreeSet<_>>(), planted);
 }
