@@ -1,7 +1,7 @@
 //! Reading input files, with their names in every error.
 
 use std::fs::{self, File};
-use std::io::{BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use bytemuck::Pod;
@@ -42,7 +42,7 @@ pub fn read_at<T: Pod>(path: &Path, offset: u64, count: usize) -> Result<Vec<T>>
 pub const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// The bytes of `source`, with all its members unzipped if it starts as gzip does.
-pub fn unzipped(mut source: impl Read + Send + 'static) -> Result<Box<dyn Read + Send>> {
+pub fn unzipped(mut source: impl Read + Send + 'static) -> io::Result<Box<dyn Read + Send>> {
     let mut start = Vec::new();
     source.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut start)?;
     let is_zipped = start == GZIP_MAGIC;

@@ -8,18 +8,19 @@ use std::time::Instant;
 
 use common::cli::{Device, present};
 use common::input::file_len;
-use common::output::OutputFile;
-use common::report::{self, Log};
+use common::report;
 use common::timing::elapsed_ms;
 use common::{Result, ensure};
 
 use super::DeviceFlags;
 use super::options::Request;
+use super::outputs::Files;
 use super::queue::in_order;
+use super::totals::Totals;
 use super::worker::{Failure, Output, Plan, Tally, Worker, pack};
 use crate::files::fasta;
 use crate::files::source::{Batch, Fault, Source, Text};
-use crate::files::tables::{Class, EXTENDED_HEADER, Summary};
+use crate::files::tables::{EXTENDED_HEADER, Summary};
 use crate::mapping::InsertSize;
 use crate::{Index, MAX_READ_LENGTH, Reads};
 
@@ -90,6 +91,9 @@ pub fn execute(request: &Request, device: &DeviceFlags) -> Result<()> {
     let mut totals = stream(plan, source, backlog, &mut files)?;
     files.commit(|| totals.summary.table(&reference))?;
     totals.mapping_ms = elapsed_ms(mapping);
+    if totals.reads == 0 {
+        report::warn(format_args!("{}: it holds no reads", request.inputs.paths()[0].display()));
+    }
     if totals.tally.too_long > 0 {
         let count = totals.tally.too_long;
         report::warn(format_args!(
@@ -152,70 +156,6 @@ fn estimate(
         ));
         InsertSize::BROAD
     }))
-}
-
-/// The outputs, which appear only when all is done.
-struct Files {
-    main: OutputFile,
-    extended: Option<OutputFile>,
-    summary: Option<OutputFile>,
-}
-
-impl Files {
-    fn create(Request { options, .. }: &Request) -> Result<Self> {
-        let optional = |path: &Option<PathBuf>| path.as_deref().map(OutputFile::create).transpose();
-        let (extended, summary) = (optional(&options.extended)?, optional(&options.summary)?);
-        Ok(Self { main: OutputFile::create(&options.output)?, extended, summary })
-    }
-
-    fn write(&mut self, main: &[u8], extended: &[u8]) -> Result<()> {
-        self.main.write(main)?;
-        self.extended.as_mut().map_or(Ok(()), |file| file.write(extended))
-    }
-
-    fn commit(self, summary: impl FnOnce() -> String) -> Result<()> {
-        self.summary.map_or(Ok(()), |file| file.finish(summary().as_bytes()))?;
-        self.extended.map_or(Ok(()), OutputFile::commit)?;
-        self.main.commit()
-    }
-}
-
-/// What a job came to.
-struct Totals {
-    reads: u64,
-    summary: Summary,
-    tally: Tally,
-    /// Those that had a batch.
-    workers: usize,
-    write_ms: f64,
-    mapping_ms: f64,
-}
-
-impl Totals {
-    fn per_worker(&self, ms: f64) -> f64 {
-        ms / self.workers.max(1) as f64
-    }
-
-    fn log(&self, log: &mut Log) {
-        let Tally { effort, parse_ms, format_ms, .. } = self.tally;
-        let stages = [
-            ("parse_ms", parse_ms),
-            ("seed_ms", effort.seed_ms),
-            ("extend_ms", effort.extend_ms),
-            ("trace_ms", effort.trace_ms),
-            ("format_ms", format_ms),
-        ];
-        stages.into_iter().for_each(|(name, ms)| log.measure(name, self.per_worker(ms)));
-        log.measure("write_ms", self.write_ms);
-        log.measure("mapping_ms", self.mapping_ms);
-        log.set("reads", self.reads);
-        Class::NAMES
-            .into_iter()
-            .zip(self.summary.classes())
-            .for_each(|(name, count)| log.set(name, count));
-        log.measure("reads_per_second", 1e3 * self.reads as f64 / self.mapping_ms);
-        log.measure("gcups", effort.cells as f64 / self.mapping_ms / 1e6);
-    }
 }
 
 /// Maps all batches on all threads, and writes them in their order.

@@ -5,7 +5,9 @@ mod demo;
 mod generate;
 mod job;
 mod options;
+mod outputs;
 mod queue;
+mod totals;
 mod worker;
 
 use clap::{Parser, Subcommand};
@@ -39,6 +41,15 @@ enum Command {
 }
 
 impl Cli {
+    /// Whether it maps with seeds, which keeps the host busier than the card.
+    pub fn is_bound_by_host(&self) -> bool {
+        match &self.command {
+            Some(Command::Run(args)) => !args.request().is_exhaustive(),
+            Some(Command::Map(args)) => !args.request().is_exhaustive(),
+            _ => false,
+        }
+    }
+
     /// Carries out the command.
     pub fn execute(&self) -> Result<()> {
         self.device.start_threads()?;

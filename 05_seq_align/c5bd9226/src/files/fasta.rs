@@ -4,12 +4,13 @@ use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
-use common::input::{GZIP_MAGIC, quoted, unzipped};
+use common::input::{GZIP_MAGIC, quoted};
 use common::pipeline::spans;
 use common::{InFile, Result, ensure, invalid};
 use memchr::{memchr_iter, memchr2, memchr2_iter, memchr3_iter};
 use rayon::prelude::*;
 
+use super::bgzf::Unzipper;
 use super::records::{BYTE_ORDER_MARK, Scanner, first_word, is_comment};
 use crate::bases::{Block, first_bits, no_base, set_bits, spelled};
 use crate::reference::Reference;
@@ -35,7 +36,7 @@ pub fn read(path: &Path) -> Result<(Reference, Vec<String>)> {
             }
         }
         let mut text = Vec::new();
-        unzipped(file)?
+        Unzipper::new(file)
             .read_to_end(&mut text)
             .map_err(|cause| invalid!("it is damaged or cut short: {cause}"))?;
         parse(&text)

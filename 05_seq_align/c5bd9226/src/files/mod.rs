@@ -1,5 +1,6 @@
 //! The formats: references and reads in, SAM and tables out.
 
+mod bgzf;
 pub mod fasta;
 pub mod records;
 pub mod sam;

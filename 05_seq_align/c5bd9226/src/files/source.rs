@@ -211,19 +211,13 @@ fn record_start(text: &[u8]) -> Option<usize> {
 
 /// Where the first record after `offset` starts, or `end`.
 fn record_after(file: &File, offset: u64, end: u64) -> Result<u64> {
-    let mut bytes = PROBE_BYTES;
-    while offset < end {
+    let (mut bytes, mut searched) = (PROBE_BYTES, offset);
+    // A span that must end elsewhere has a fault, which whoever parses it will name.
+    while searched < end && searched - offset <= 2 * MAX_RECORD_BYTES as u64 {
         if let Some(start) = record_start(&probe(file, offset, bytes, end)?) {
             return Ok(offset + start as u64);
         }
-        if offset + bytes as u64 >= end {
-            break;
-        }
-        // Whoever parses this span will find what is wrong with it.
-        if bytes >= 2 * MAX_RECORD_BYTES {
-            return Ok(offset + bytes as u64);
-        }
-        bytes *= 4;
+        (searched, bytes) = (offset + bytes as u64, 4 * bytes);
     }
-    Ok(end)
+    Ok(searched.min(end))
 }

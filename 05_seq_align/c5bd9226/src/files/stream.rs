@@ -11,9 +11,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::Duration;
 
-use common::input::unzipped;
 use common::{Error, Result, ensure, invalid};
 
+use super::bgzf::Unzipper;
 use super::records::Chunk;
 
 /// The longest record, which bounds the memory and the time that a wrong file can take.
@@ -113,10 +113,9 @@ fn record_bytes(chunk: &Chunk) -> usize {
 }
 
 fn send_chunks(file: Counted, sender: &SyncSender<Result<Chunk>>) -> Result<()> {
-    let (mut source, mut buffer, mut rest) = (unzipped(file)?, vec![0; READ_BYTES], Vec::new());
+    let (mut source, mut buffer, mut rest) = (Unzipper::new(file), vec![0; READ_BYTES], Vec::new());
     loop {
         let count = match source.read(&mut buffer) {
-            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
                 return Err(invalid!("the gzip data is cut short"));
             }

@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
 
-use flate2::Compression;
 use flate2::write::GzEncoder;
+use flate2::{Compression, GzBuilder};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use seq_align::engine::Backend;
@@ -53,6 +53,20 @@ pub fn gzip(text: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(text.as_ref()).unwrap();
     encoder.finish().unwrap()
+}
+
+/// `text` as bgzip writes it, in members of `bytes`.
+pub fn bgzf(text: &str, bytes: usize) -> Vec<u8> {
+    let member = |part: &[u8]| {
+        let mut encoder =
+            GzBuilder::new().extra(*b"BC\x02\0\0\0").write(Vec::new(), Compression::fast());
+        encoder.write_all(part).unwrap();
+        let mut member = encoder.finish().unwrap();
+        let last = u16::try_from(member.len() - 1).unwrap();
+        member[16..18].copy_from_slice(&last.to_le_bytes());
+        member
+    };
+    text.as_bytes().chunks(bytes).chain([&[][..]]).flat_map(member).collect()
 }
 
 pub fn text_of(path: impl AsRef<Path>) -> String {

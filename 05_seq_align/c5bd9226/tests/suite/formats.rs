@@ -5,7 +5,7 @@ use seq_align::engine::Backend;
 use seq_align::files::fasta;
 
 use crate::fixtures::{
-    PROGRAM, fastq, gzip, map, random_bases, reverse_complement, with_reference,
+    PROGRAM, bgzf, fastq, gzip, map, random_bases, reverse_complement, with_reference,
 };
 use crate::support::{Scratch, assert_contains, expect_exit, message, seeded};
 
@@ -50,6 +50,9 @@ fn reads_are_the_same_however_they_are_saved() {
         with_lines(&text, 2, |_| "+again".into()).into(),
         with_lines(&text, 3, |qualities| format!("{qualities}\n")).into(),
         gzip(&text),
+        bgzf(&text, 60_000),
+        bgzf(&text, 100),
+        [bgzf(&text[..9000], 999), gzip(&text[9000..20_000]), bgzf(&text[20_000..], 999)].concat(),
         text.as_bytes().chunks(777).flat_map(gzip).chain(gzip("")).collect(),
     ];
     for (number, form) in forms.iter().enumerate() {
@@ -103,7 +106,9 @@ fn no_reads_give_a_header() {
     for empty in [Vec::new(), b"\n".to_vec(), gzip("")] {
         scratch.write("reads", empty);
         assert!(map(&scratch, "reads", Backend::default()).is_empty());
-        assert_eq!(output(&scratch, "run ref.fa reads"), "");
+        let ran = scratch.command(PROGRAM, "run ref.fa reads --device cpu").output().unwrap();
+        assert_contains(&expect_exit(&ran, 0), "warning: reads: it holds no reads");
+        assert_eq!(ran.stdout, b"");
     }
 }
 
@@ -150,20 +155,23 @@ fn a_damaged_record_is_refused_by_its_number() {
 #[test]
 fn damaged_gzip_is_refused() {
     let (scratch, _, text) = job();
-    let whole = gzip(&text);
-    for cut in [5, whole.len() / 2, whole.len() - 8, whole.len() - 1] {
-        scratch.write("reads.gz", &whole[..cut]);
-        scratch.expect_refusal(
-            PROGRAM,
-            "map ref.fa reads.gz -o out.sam",
-            ": the gzip data is cut short",
+    for whole in [gzip(&text), bgzf(&text, 5000)] {
+        for cut in [5, whole.len() / 2, whole.len() - 8, whole.len() - 1] {
+            scratch.write("reads.gz", &whole[..cut]);
+            scratch.expect_refusal(
+                PROGRAM,
+                "map ref.fa reads.gz -o out.sam",
+                ": the gzip data is cut short",
+            );
+        }
+        scratch.expect_refusal(PROGRAM, "run ref.fa reads.gz -o out", "reads.gz: record 401: ");
+        let checksum = whole.len() - 6;
+        scratch.write(
+            "reads.gz",
+            [&whole[..checksum], &[!whole[checksum]], &whole[checksum + 1..]].concat(),
         );
+        scratch.expect_refusal(PROGRAM, "run ref.fa reads.gz -o out", "checksum");
     }
-    scratch.expect_refusal(PROGRAM, "run ref.fa reads.gz -o out", "reads.gz: record 401: ");
-    let mut flipped = whole.clone();
-    flipped[whole.len() - 6] ^= 1;
-    scratch.write("reads.gz", flipped);
-    scratch.expect_refusal(PROGRAM, "run ref.fa reads.gz -o out", "checksum");
     scratch.write("reads.fq", text);
     scratch.write("ref.gz", &gzip(scratch.read("ref.fa"))[..500]);
     scratch.expect_refusal(
