@@ -5,6 +5,7 @@
 """Times seq_align, and the peers that are on PATH, on reads from wgsim, and grades their SAM."""
 
 import argparse
+import json
 import os
 import shutil
 import statistics
@@ -48,7 +49,7 @@ def simulate(reference: Path, count: int, length: int, folder: Path) -> list[Pat
 
 
 def grade(sam: Path, length: int) -> str:
-    """The part of the reads at their origin, and the count that is sure of a place or wrongly so."""
+    """The part of the reads that is right, the part with MAPQ 30, and how many of those are wrong."""
     reads = right = sure = surely_wrong = 0
     with sam.open() as lines:
         for line in lines:
@@ -79,7 +80,15 @@ def main() -> None:
     parser.add_argument("--paired", action="store_true")
     parser.add_argument("--devices", nargs="+", default=["gpu", "cpu"])
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--json", type=Path, help="the times, for plot_bench.py")
     args = parser.parse_args()
+    rows = []
+
+    def report(program: str, seconds: float, sam: Path) -> None:
+        print(f"{program:14} {seconds:8.3f} {grade(sam, args.length)}", flush=True)
+        case = f"{args.count:,} {'pairs' if args.paired else 'reads'}, FASTQ to SAM"
+        rows.append({"case": case, "kernel": program, "ms": round(1000 * seconds)})
+
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         reference, sam = str(shutil.copy(args.reference, folder / "genome.fa")), folder / "out.sam"
@@ -89,14 +98,15 @@ def main() -> None:
         for device in args.devices:
             command = [args.program, "map", "--device", device, *inputs]
             seconds = statistics.median([run(command, sam) for _ in range(4)][1:])
-            print(f"{'seq_align ' + device:14} {seconds:8.3f} {grade(sam, args.length)}", flush=True)
+            report(f"seq_align {device}", seconds, sam)
         for peer, flags in {"strobealign": [], "minimap2": ["-axsr"], "bwa": ["mem"]}.items():
             if args.no_peers or not shutil.which(peer):
                 continue
             if peer == "bwa":
                 run(["bwa", "index", reference], sam)
-            seconds = run([peer, *flags, f"-t{THREADS}", *inputs], sam)
-            print(f"{peer:14} {seconds:8.3f} {grade(sam, args.length)}", flush=True)
+            report(peer, run([peer, *flags, f"-t{THREADS}", *inputs], sam), sam)
+    if args.json:
+        args.json.write_text(json.dumps({"device": f"{THREADS} CPU threads", "rows": rows}))
 
 
 if __name__ == "__main__":

@@ -43,11 +43,12 @@ pub(crate) struct Shape {
 }
 
 impl Seeding {
-    /// Dense seeds for a small reference, and seeds just long enough that few hit by chance.
-    pub fn suited_to(reference: &Reference) -> Self {
+    /// Dense seeds for a small reference, and so long that about one look-up in `rarity` hits by
+    /// chance.
+    pub fn suited_to(reference: &Reference, rarity: u64) -> Self {
         let fitting = (32 * reference.blocks().len() as u64).div_ceil(u32::MAX.into());
         let stride = (reference.length() >> 20).clamp(1, 4).max(fitting);
-        let bits = (64 * reference.length() / stride).next_power_of_two().ilog2();
+        let bits = (rarity * reference.length() / stride).next_power_of_two().ilog2();
         Self { length: bits.div_ceil(2).max(15), stride: stride as u32 }
     }
 

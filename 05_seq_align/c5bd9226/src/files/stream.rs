@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use common::{Error, Result, ensure, invalid};
 
@@ -19,9 +19,11 @@ use super::records::Chunk;
 /// The longest record, which bounds the memory and the time that a wrong file can take.
 pub const MAX_RECORD_BYTES: usize = 4 << 20;
 const READ_BYTES: usize = 256 << 10;
-const CHUNKS_AHEAD: usize = 16;
+const CHUNKS_AHEAD: usize = 64;
 /// How often a wait for input looks whether the job has failed elsewhere.
 const PATIENCE: Duration = Duration::from_millis(100);
+/// How long a batch waits to fill. Tiny batches would keep all threads waiting for the card.
+const LINGER: Duration = Duration::from_millis(3);
 
 /// Some of a chunk's records.
 pub type Share = (Arc<Chunk>, Range<usize>);
@@ -66,11 +68,13 @@ impl Stream {
         })
     }
 
-    /// Waits for `least` records, and then takes in up to `bytes` of what is there already.
+    /// Waits for `least` records, and takes in up to `bytes` of what comes without delay.
     pub fn gather(&mut self, least: usize, bytes: usize, is_cancelled: &AtomicBool) {
+        let deadline = Instant::now() + LINGER;
         while !self.is_over && (self.records < least || self.bytes < bytes) {
             let must_wait = self.records < least && !is_cancelled.load(Relaxed);
-            match self.chunks.recv_timeout(if must_wait { PATIENCE } else { Duration::ZERO }) {
+            let lingering = deadline.saturating_duration_since(Instant::now());
+            match self.chunks.recv_timeout(if must_wait { PATIENCE } else { lingering }) {
                 Ok(Ok(chunk)) => {
                     let all = 0..chunk.records.len();
                     self.records += all.len();

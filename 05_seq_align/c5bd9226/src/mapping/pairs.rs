@@ -1,5 +1,7 @@
 //! Mates: rescuing one from the other's place, and choosing their places together.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::choice::{Choice, blindness};
 use super::hits::{Found, Hit, Hits, MARGIN};
 use super::{InsertSize, Settings};
@@ -82,36 +84,46 @@ impl Pairing<'_> {
 
     /// The places of two mates: a proper pair, unless their own best hits beat it by its bonus.
     pub fn choose(&self, reads: [Read; 2], found: [&Found; 2]) -> [Option<Choice>; 2] {
-        let pair = |numbers: [usize; 2]| {
-            let hits = [0, 1].map(|mate| &found[mate].hits[numbers[mate]]);
-            Some(self.bonus(reads, hits)? + f64::from(hits[0].score + hits[1].score))
+        let [Some(first), Some(second)] = found.map(|found| found.hits.first()) else {
+            return self.choose_apart(reads, found);
         };
-        let [firsts, seconds] = found.map(|found| 0..found.hits.len());
-        let all = firsts.flat_map(|first| seconds.clone().map(move |second| [first, second]));
-        let totals = all.filter_map(|numbers| Some((pair(numbers)?, numbers)));
-        let best = totals.reduce(|best, next| if next.0 > best.0 { next } else { best });
-        let apart =
-            found.iter().filter_map(|found| found.hits.first()).map(|hit| hit.score).sum::<i32>();
-        let Some((_, chosen)) = best.filter(|&(total, _)| total >= f64::from(apart)) else {
-            return [0, 1].map(|mate| Choice::alone(self.settings, reads[mate], found[mate]));
+        let bests = [first.score, second.score].map(f64::from);
+        // For each hit, how much more than its mate's best hit a partner would add to it.
+        let mut supports: [SmallVec<[f64; 32]>; 2] =
+            found.map(|found| smallvec![0.0; found.hits.len()]);
+        let mut best = None;
+        for (first_number, first) in found[0].hits.iter().enumerate() {
+            for (second_number, second) in found[1].hits.iter().enumerate() {
+                let Some(bonus) = self.bonus(reads, [first, second]) else { continue };
+                let (numbers, scores) =
+                    ([first_number, second_number], [first.score, second.score].map(f64::from));
+                for (own, other) in [(0, 1), (1, 0)] {
+                    let support = &mut supports[own][numbers[own]];
+                    *support = support.max(bonus + scores[other] - bests[other]);
+                }
+                let total = bonus + scores[0] + scores[1];
+                if best.is_none_or(|(most, _)| total > most) {
+                    best = Some((total, numbers));
+                }
+            }
+        }
+        let Some((_, chosen)) = best.filter(|&(total, _)| total >= bests[0] + bests[1]) else {
+            return self.choose_apart(reads, found);
         };
 
         // One mate that could be looked up vouches for both.
         let [blind, other_blind] =
             [0, 1].map(|mate| blindness(self.settings, reads[mate], found[mate]));
-        [(0, 1), (1, 0)].map(|(own, other)| {
-            // What the best pair with this hit scores, beyond the hit and the mate's best.
-            let support = |number: usize| {
-                let alone = f64::from(found[own].hits[number].score + found[other].hits[0].score);
-                let partners = 0..found[other].hits.len();
-                let numbers =
-                    |partner| if own == 0 { [number, partner] } else { [partner, number] };
-                partners.filter_map(|partner| pair(numbers(partner))).fold(alone, f64::max) - alone
-            };
+        [0, 1].map(|mate| {
+            let support = |number: usize| supports[mate][number];
             let mut choice =
-                Choice::weighed(self.settings, reads[own], found[own], chosen[own], support);
+                Choice::weighed(self.settings, reads[mate], found[mate], chosen[mate], support);
             choice.blind = blind.min(other_blind);
             Some(choice)
         })
+    }
+
+    fn choose_apart(&self, reads: [Read; 2], found: [&Found; 2]) -> [Option<Choice>; 2] {
+        [0, 1].map(|mate| Choice::alone(self.settings, reads[mate], found[mate]))
     }
 }

@@ -55,7 +55,8 @@ impl Settings {
             scoring: Scoring::COURSE,
             both_strands: false,
             threshold: Threshold::AboveChance,
-            seeding: Some(Seeding::suited_to(reference)),
+            // Its reads are noisy, and have few long matches.
+            seeding: Some(Seeding::suited_to(reference, 4)),
         }
     }
 
@@ -65,7 +66,7 @@ impl Settings {
             scoring: Scoring::AFFINE,
             both_strands: true,
             threshold: Threshold::Matches(30),
-            ..Self::course(reference)
+            seeding: Some(Seeding::suited_to(reference, 64)),
         }
     }
 }
