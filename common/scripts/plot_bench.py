@@ -14,14 +14,14 @@ FASTEST_COLOUR, OTHER_COLOUR = "#2a7f3f", "#9aa3ab"
 
 def draw(device: str, times: dict[str, dict[str, float]]) -> Figure:
     """Bars of `times`, which maps each case to the milliseconds of each kernel."""
-    figure = Figure(figsize=(3.4 * len(times), 2.1), layout="constrained")
+    figure = Figure(figsize=(max(5.5, 3.4 * len(times)), 2.1), layout="constrained")
     figure.suptitle(f"Milliseconds on {device}; shorter is faster", fontsize=10, parse_math=False)
     for panel, (case, kernels) in enumerate(times.items(), 1):
         names = sorted(kernels, key=kernels.__getitem__)
         colours = [FASTEST_COLOUR] + [OTHER_COLOUR] * (len(names) - 1)
         axes = figure.add_subplot(1, len(times), panel)
         bars = axes.barh(names, [kernels[name] for name in names], color=colours)
-        axes.bar_label(bars, fmt="%.3g", padding=3)
+        axes.bar_label(bars, fmt=lambda ms: f"{ms:.3g}" if ms < 1000 else f"{ms:.0f}", padding=3)
         axes.set_title(case, fontsize=10, parse_math=False)
         axes.set_xticks([])
         axes.margins(x=0.25)
