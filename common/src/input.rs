@@ -53,6 +53,13 @@ pub fn unzipped(mut source: impl Read + Send + 'static) -> io::Result<Box<dyn Re
     })
 }
 
+/// Opens a file or pipe, unzipping it if its name ends in `.gz`. A binary format needs the name,
+/// since its first bytes may be anything.
+pub fn open_by_name(path: &Path) -> Result<Box<dyn Read + Send>> {
+    let file = BufReader::new(File::open(path).in_file(path)?);
+    if has_extension(path, "gz") { unzipped(file).in_file(path) } else { Ok(Box::new(file)) }
+}
+
 /// The text of a file or pipe of at most `max_bytes`.
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
     text_from(File::open(path).in_file(path)?, max_bytes).in_file(path)

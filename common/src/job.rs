@@ -62,6 +62,26 @@ impl<K: ValueEnum + Copy + Default + Send + Sync> Job<K> {
         Ok(job)
     }
 
+    /// The same while `load` reads the input, since a GPU takes a while to start. The log gets the
+    /// times from `start` until each was done.
+    pub fn begin_while<T: Send>(
+        start: Instant,
+        [inputs, outputs]: [&[&Path]; 2],
+        flags: &JobFlags,
+        device: &DeviceFlags<K>,
+        load: impl FnOnce() -> Result<T> + Send,
+    ) -> Result<(Self, T)> {
+        let (opened, open_ms, (loaded, read_ms)) = std::thread::scope(|scope| {
+            let loading = scope.spawn(|| (load(), elapsed_ms(start)));
+            let opened = Self::begin(start, inputs, outputs, flags, device);
+            (opened, elapsed_ms(start), loading.join().expect("reading does not panic"))
+        });
+        let (loaded, mut job) = (loaded?, opened?);
+        job.log.measure("read_ms", read_ms);
+        job.log.measure("open_device_ms", open_ms);
+        Ok((job, loaded))
+    }
+
     /// Where and how to compute.
     pub fn backend(&self) -> Backend<'_, K> {
         Backend { gpu: self.gpu.as_ref(), kernel: self.kernel, verify: self.verify }

@@ -1,7 +1,7 @@
 //! One card, its kernels and its memory.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{
@@ -18,6 +18,9 @@ use crate::{Error, Result};
 /// Freed device memory that stays in the pool, so that streamed chunks reuse their buffers.
 const POOL_BYTES: u64 = 1 << 30;
 
+/// A module, or the place of one that the holder of the lock is compiling.
+type ModuleCell = Mutex<Option<Arc<CudaModule>>>;
+
 /// A usable card with a compiler for it. Threads may share one.
 #[derive(Debug)]
 pub struct Gpu {
@@ -29,7 +32,7 @@ pub struct Gpu {
     nvrtc: Nvrtc,
     target: Target,
     cache: Cache,
-    modules: Mutex<HashMap<KernelSource, Arc<CudaModule>>>,
+    modules: Mutex<HashMap<KernelSource, Arc<ModuleCell>>>,
 }
 
 impl Gpu {
@@ -111,18 +114,21 @@ impl Gpu {
 
     /// The kernel `entry` of `source`: already loaded, from the disk cache, or compiled now.
     pub fn function(&self, source: &KernelSource, entry: &str) -> Result<CudaFunction> {
-        let modules = || self.modules.lock().unwrap_or_else(PoisonError::into_inner);
         self.context.bind_to_thread()?;
-        // The lock is not held while compiling, so that threads can compile side by side.
-        if !modules().contains_key(source) {
-            let image =
-                self.cache.get_or_build(source, self.target, self.nvrtc.version(), || {
-                    Ok(self.nvrtc.compile(source, self.target)?.image)
-                })?;
-            let module = self.context.load_module(Ptx::from_binary(image))?;
-            modules().entry(source.clone()).or_insert(module);
-        }
-        Ok(modules()[source].load_function(entry)?)
+        // Threads compile different sources side by side, and each source once.
+        let cell = lock(&self.modules).entry(source.clone()).or_default().clone();
+        let mut cell = lock(&cell);
+        let module = match &*cell {
+            Some(module) => module,
+            None => {
+                let image =
+                    self.cache.get_or_build(source, self.target, self.nvrtc.version(), || {
+                        Ok(self.nvrtc.compile(source, self.target)?.image)
+                    })?;
+                cell.insert(self.context.load_module(Ptx::from_binary(image))?)
+            }
+        };
+        Ok(module.load_function(entry)?)
     }
 
     /// The same for a kernel that is launched with `shared_bytes` of dynamic shared memory.
@@ -135,10 +141,14 @@ impl Gpu {
         let function = self.function(source, entry)?;
         let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // All who use the kernel share its limit, so that may only rise.
-        let _one_at_a_time = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
+        let _one_at_a_time = lock(&self.modules);
         function.set_attribute(limit, function.get_attribute(limit)?.max(shared_bytes as i32))?;
         Ok(function)
     }
+}
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A device buffer of unspecified content. One that does not fit is refused with the sizes.

@@ -62,6 +62,16 @@ impl KernelSource {
         self
     }
 
+    /// The file and then its headers, for another compiler.
+    pub fn files(&self) -> impl Iterator<Item = &KernelFile> {
+        [&self.file].into_iter().chain(&self.headers)
+    }
+
+    /// Its macros, each as `-DNAME=VALUE`.
+    pub fn defines(&self) -> impl Iterator<Item = &str> {
+        self.flags.iter().map(String::as_str).filter(|flag| flag.starts_with("-D"))
+    }
+
     /// NVRTC's options for this variant.
     pub(super) fn options(&self, target: Target) -> Vec<String> {
         let fixed = [format!("-arch={target}"), "-std=c++17".into(), "--ptxas-options=-v".into()];

@@ -6,7 +6,7 @@ use common::gpu::KernelSource;
 use common::primitives::gpu::{Dotter, Kernel, KeyedDotter, Mapper, Reducer, Scanner};
 use common::primitives::{Accumulator, Formula, Map, Number, Operand, Reduction};
 
-use crate::support::{ARCHITECTURES, assert_compile_cleanly};
+use crate::support::{ARCHITECTURES, assert_compile_cleanly, assert_portable};
 
 fn sources<T: Number, A: Accumulator + From<T::Compute>>(kernel: Kernel) -> Vec<KernelSource> {
     let one = Accumulator::from_i128(1);
@@ -50,4 +50,23 @@ fn nvrtc_compiles_every_primitive() {
         }
     }
     assert_compile_cleanly(&variants);
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn clang_compiles_the_portable_kernels() {
+    let types = [
+        sources::<i32, i64>,
+        sources::<u32, u32>,
+        sources::<f32, f32>,
+        sources::<f64, f64>,
+        sources::<f16, f32>,
+        sources::<bf16, f32>,
+    ];
+    assert_portable(
+        types
+            .into_iter()
+            .flat_map(|of_type| of_type(Kernel::Portable))
+            .chain([KeyedDotter::source()]),
+    );
 }

@@ -4,6 +4,7 @@
 //! fixtures relative to the crate's folder, and programs relative to the test binary.
 #![allow(dead_code, unused_macros, reason = "each crate uses some of the helpers")]
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -85,6 +86,29 @@ pub fn assert_compile_cleanly(variants: &[(KernelSource, Arch)]) {
         });
         let is_clean = !frames.is_empty() && in_registers && !log.contains("warning");
         (!is_clean).then(|| format!("{source} for {arch:?}:\n{log}"))
+    });
+    let faults: String = faults.collect();
+    assert!(faults.is_empty(), "{faults}");
+}
+
+/// Compiles each source as strict C++11 for a GPU with 64 lanes, with `$CLANG` or clang-19.
+pub fn assert_portable(sources: impl IntoIterator<Item = KernelSource>) {
+    const FLAGS: &str = "-x hip -std=c++11 --offload-arch=gfx90a --cuda-device-only -nogpuinc \
+        -nogpulib --no-gpu-bundle-output -O2 -c -o kernel.o -include wave64.h -DWARP_SIZE=64 \
+        -Werror=c++14-extensions -Werror=c++17-extensions -Werror=c++20-extensions";
+    let sources: HashSet<_> = sources.into_iter().collect();
+    assert!(!sources.is_empty());
+    let faults = sources.par_iter().filter_map(|source| {
+        let scratch = Scratch::new();
+        scratch.write("wave64.h", include_str!("wave64.h"));
+        for file in source.files().filter(|file| file.name != "ptx.cuh") {
+            scratch.write(file.name, file.text);
+        }
+        let mut clang = Command::new(env::var_os("CLANG").unwrap_or("clang-19".into()));
+        clang.current_dir(&scratch.0).args(FLAGS.split_whitespace()).args(source.defines());
+        let output = clang.arg(source.files().next().unwrap().name).output().expect("no clang");
+        let log = String::from_utf8_lossy(&output.stderr);
+        (!output.status.success()).then(|| format!("{source}:\n{log}"))
     });
     let faults: String = faults.collect();
     assert!(faults.is_empty(), "{faults}");

@@ -6,7 +6,7 @@ use nf4_dequant::gpu::{Kernel, MatvecPlan, dequantize_source, nest_source, quant
 use nf4_dequant::{Format, MatvecShape};
 
 use crate::helpers::all_formats;
-use crate::support::{ARCHITECTURES, assert_compile_cleanly};
+use crate::support::{ARCHITECTURES, assert_compile_cleanly, assert_portable};
 
 /// Every format with each kernel, every type, and every batch with each launch shape of the product.
 #[test]
@@ -36,4 +36,21 @@ fn nvrtc_compiles_every_variant() {
         variants.extend(sources.into_iter().map(|source| (source, arch)));
     }
     assert_compile_cleanly(&variants);
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn clang_compiles_the_portable_kernels() {
+    let (kernel, shape) = (Kernel::Portable, MatvecShape { rows: 100, cols: 4096, batch: 3 });
+    let sources =
+        all_formats().zip(FloatType::ALL.into_iter().cycle()).flat_map(|(format, dtype)| {
+            let product =
+                MatvecPlan::new(format, dtype, shape, kernel, ARCHITECTURES[0], 1).unwrap();
+            [
+                dequantize_source(format, dtype, kernel, 1 << 20),
+                quantize_source(format, dtype, kernel),
+                product.source,
+            ]
+        });
+    assert_portable(sources.chain([nest_source()]));
 }

@@ -7,7 +7,7 @@ use hadamard_tc::gpu::{Card, Kernel, Plan, Task};
 use hadamard_tc::{Code, Quantization, Rotation, Settings};
 
 use crate::helpers::{MODEL_WIDTHS, blocks, plain, signed, supported_sizes};
-use crate::support::{ARCHITECTURES, assert_compile_cleanly};
+use crate::support::{ARCHITECTURES, assert_compile_cleanly, assert_portable};
 
 const H100: Arch = Arch(90);
 
@@ -76,4 +76,22 @@ fn nvrtc_compiles_every_variant() {
     let variants: Vec<_> =
         variants.into_iter().map(|(source, arch)| (source, Arch(arch))).collect();
     assert_compile_cleanly(&variants);
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn clang_compiles_the_portable_kernels() {
+    let rotations = [
+        plain(4),
+        plain(96),
+        plain(4096),
+        plain(11008),
+        signed(blocks(128)).rotation(768).unwrap(),
+    ];
+    let tasks = [(None, Fp32), (Some(Code::Fp8), Bf16), (Some(Code::Int4), Fp16)];
+    assert_portable(rotations.iter().flat_map(|rotation| {
+        tasks.map(|(code, dtype)| {
+            plan(rotation, code, dtype, Kernel::Portable, ARCHITECTURES[0]).source
+        })
+    }));
 }

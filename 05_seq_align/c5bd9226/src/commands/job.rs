@@ -53,15 +53,9 @@ pub fn execute(request: &Request, device: &DeviceFlags) -> Result<()> {
     if skips_gpu {
         device.device = Device::Cpu;
     }
-    // The reference is read while the GPU starts.
-    let (opened, loaded) = std::thread::scope(|scope| {
-        let loading = scope
-            .spawn(|| fasta::read(request.reference).map(|loaded| (loaded, elapsed_ms(start))));
-        let opened = Job::begin(start, &inputs, &outputs, &options.job, &device)
-            .map(|job| (job, elapsed_ms(start)));
-        (opened, loading.join().expect("reading does not panic"))
-    });
-    let (((reference, warnings), reference_ms), (mut job, open_ms)) = (loaded?, opened?);
+    let load = || fasta::read(request.reference);
+    let (mut job, (reference, warnings)) =
+        Job::begin_while(start, [&inputs, &outputs], &options.job, &device, load)?;
     if skips_gpu {
         report::note("using the CPU: it is done with so little input before a GPU has started");
     }
@@ -110,8 +104,6 @@ pub fn execute(request: &Request, device: &DeviceFlags) -> Result<()> {
     settings.seeding.inspect(|seeding| log.set("seed_stride", seeding.stride));
     insert.as_ref().inspect(|insert| log.measure("insert_mean", insert.mean));
     insert.as_ref().inspect(|insert| log.measure("insert_deviation", insert.deviation));
-    log.measure("open_device_ms", open_ms);
-    log.measure("read_reference_ms", reference_ms);
     log.measure("index_ms", index_ms);
     totals.log(log);
     device_bytes.inspect(|&bytes| log.set("peak_device_bytes", bytes));

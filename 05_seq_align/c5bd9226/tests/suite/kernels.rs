@@ -6,7 +6,7 @@ use seq_align::gpu::{Kernel, Problem, Scorer, Variant, ceiling_source, index_sou
 use seq_align::samples::{Genome, Sequencer, Style};
 use seq_align::{Index, Reads, Scoring, Settings};
 
-use crate::support::{ARCHITECTURES, assert_compile_cleanly, gpu, gpu_backends};
+use crate::support::{ARCHITECTURES, assert_compile_cleanly, assert_portable, gpu, gpu_backends};
 
 #[test]
 #[ignore = "needs NVRTC"]
@@ -110,4 +110,12 @@ fn gpu_large_positions_pass_32_bits() {
         Ok(())
     };
     Sequencer::new(&reference, Style::Illumina).run(10_000, check).unwrap();
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn clang_compiles_the_portable_kernels() {
+    let sources = Variant::all(Kernel::Portable)
+        .flat_map(|variant| [variant.fill_source(), variant.walk_source()]);
+    assert_portable(sources.chain([index_source(), vote_source()]));
 }

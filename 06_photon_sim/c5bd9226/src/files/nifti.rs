@@ -1,13 +1,11 @@
 //! NIfTI-1 in one file, plain or gzipped.
 
-use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, Read};
 use std::path::Path;
 
-use common::input::has_extension;
+use common::input::open_by_name;
 use common::tensors::Dtype;
 use common::{InFile, Result, ensure, invalid};
-use flate2::bufread::MultiGzDecoder;
 use glam::{DMat3, DQuat, DVec3};
 
 use super::volume::to_numbers;
@@ -117,12 +115,7 @@ impl Header {
 impl Nifti {
     /// Reads a `.nii` or `.nii.gz` file.
     pub fn read(path: &Path) -> Result<Self> {
-        let file = BufReader::new(File::open(path).in_file(path)?);
-        match has_extension(path, "gz") {
-            true => Self::decode(MultiGzDecoder::new(file)),
-            false => Self::decode(file),
-        }
-        .in_file(path)
+        Self::decode(open_by_name(path)?).in_file(path)
     }
 
     fn decode(mut file: impl Read) -> Result<Self> {

@@ -115,3 +115,12 @@ fn gpu_launches_add_up_on_the_caller_s_stream() {
     let too_short = transport.launch(&stream, 0..1, &mut alloc(&stream, 8).unwrap());
     assert_contains(&message(too_short), "another model's");
 }
+
+#[test]
+#[ignore = "needs clang"]
+fn clang_compiles_the_portable_kernels() {
+    support::assert_portable(varied_scenes().iter().flat_map(|(_, scene)| {
+        let traits = Traits::of(&Model::new(scene).unwrap());
+        [Variant::new(&traits, Kernel::Portable, 48 << 10).source, trace_source(&traits)]
+    }));
+}

@@ -116,14 +116,8 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let inputs = present([Some(&args.graph), args.queries.as_ref().filter(|_| !args.streams())]);
     let outputs =
         present([Some(&args.output), args.flows.as_ref(), args.cut.as_ref(), args.routes.as_ref()]);
-    // The network is read while the GPU starts.
-    let (opened, loaded) = std::thread::scope(|scope| {
-        let loading = scope.spawn(|| args.load().map(|loaded| (loaded, elapsed_ms(start))));
-        let opened = Job::begin(start, &inputs, &outputs, &args.job, &device)
-            .map(|job| (job, elapsed_ms(start)));
-        (opened, loading.join().expect("reading does not panic"))
-    });
-    let (((network, queries), read_ms), (mut job, open_ms)) = (loaded?, opened?);
+    let (mut job, (network, queries)) =
+        Job::begin_while(start, [&inputs, &outputs], &args.job, &device, || args.load())?;
     let mut results = OutputFile::create(&args.output)?;
     let plans = Plans::create(args.flows.as_deref(), args.cut.as_deref(), args.routes.as_deref())?;
     let preparing = Instant::now();
@@ -146,8 +140,6 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     log.set("arcs", network.lanes().len());
     device_bytes.inspect(|&bytes| log.set("device_bytes", bytes));
     log.set("queries", times.queries);
-    log.measure("read_ms", read_ms);
-    log.measure("open_device_ms", open_ms);
     log.measure("T_preprocess_ms", prepare_ms);
     if times.queries > 0 {
         log.measure("first_query_ms", times.first_ms);

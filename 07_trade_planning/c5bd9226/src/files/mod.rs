@@ -10,13 +10,11 @@ pub mod picture;
 pub mod plans;
 pub mod queries;
 
-use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::Read;
 use std::path::Path;
 
-use common::input::{has_extension, text_from};
+use common::input::{has_extension, open_by_name, text_from};
 use common::{InFile, Result, invalid};
-use flate2::bufread::MultiGzDecoder;
 
 use crate::network::Network;
 
@@ -66,12 +64,7 @@ pub struct Loaded {
 
 /// Reads a file or a pipe, unzipping it if its name ends in `.gz`.
 pub fn read(path: &Path, format: Format) -> Result<Loaded> {
-    let file = BufReader::new(File::open(path).in_file(path)?);
-    match has_extension(path, "gz") {
-        true => decode(MultiGzDecoder::new(file), format),
-        false => decode(file, format),
-    }
-    .in_file(path)
+    decode(open_by_name(path)?, format).in_file(path)
 }
 
 /// The same for any source of bytes.

@@ -6,7 +6,7 @@ use trade_planning::samples::{self, Sample};
 use trade_planning::{Network, Query, Solver};
 
 use crate::fixtures::{proved, tangle};
-use crate::support::{ARCHITECTURES, assert_compile_cleanly, gpu, gpu_backends};
+use crate::support::{ARCHITECTURES, assert_compile_cleanly, assert_portable, gpu, gpu_backends};
 
 #[test]
 #[ignore = "needs NVRTC"]
@@ -58,4 +58,16 @@ fn gpu_large_an_arc_takes_at_most_64_bytes() {
             Solver::new(&network, Backend { gpu: Some(gpu()), ..Backend::default() }).unwrap();
         assert!(solver.device_bytes().unwrap() <= 64 * network.lanes().len());
     }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn clang_compiles_the_portable_kernels() {
+    let variant = |is_wide| Variant {
+        kernel: Kernel::Portable,
+        arch: ARCHITECTURES[0],
+        is_wide,
+        is_sparse: false,
+    };
+    assert_portable([build_source(), variant(false).source(), variant(true).source()]);
 }

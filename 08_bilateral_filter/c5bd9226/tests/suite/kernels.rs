@@ -6,7 +6,7 @@ use bilateral_filter::{Border, Depth, Layout, Radius, Settings};
 use clap::ValueEnum;
 
 use crate::helpers::{all_pixels, settings};
-use crate::support::{ARCHITECTURES, assert_compile_cleanly};
+use crate::support::{ARCHITECTURES, assert_compile_cleanly, assert_portable};
 
 #[test]
 fn every_radius_fits_the_shared_memory_of_every_card() {
@@ -43,4 +43,18 @@ fn nvrtc_compiles_every_variant() {
     let variants =
         ARCHITECTURES.map(|arch| sources.iter().map(move |source| (source.clone(), arch)));
     assert_compile_cleanly(&variants.into_iter().flatten().collect::<Vec<_>>());
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn clang_compiles_the_portable_kernels() {
+    let borders = Border::value_variants().iter().cycle();
+    assert_portable(all_pixels().zip(borders).flat_map(|((channels, depth), &border)| {
+        let layout = Layout::new(100, 100, channels, depth).unwrap();
+        let filter = |adaptive| {
+            let settings = Settings { adaptive, border, ..settings(5, 3.0, 30.0) };
+            Plan::new(layout, &settings, Kernel::Portable).unwrap().source
+        };
+        [filter(false), filter(true), RadiusChooser::source(layout, &Settings::default())]
+    }));
 }

@@ -10,7 +10,7 @@ use particle_sim::settings::Pusher;
 use particle_sim::{Real, Settings, Simulation};
 
 use crate::agreement::{cloud, everything};
-use crate::support::{ARCHITECTURES, assert_compile_cleanly};
+use crate::support::{ARCHITECTURES, assert_compile_cleanly, assert_portable};
 
 const LARGE: Workload =
     Workload { particles: 1 << 20, records: 101, interval: 100, velocities: false };
@@ -69,4 +69,15 @@ fn a_table_of_cells_is_for_many_particles_and_spare_memory() {
     assert_eq!(lookup(1 << 20, 1 << 30), Lookup::FromTable);
     assert_eq!(lookup(1000, 1 << 30), Lookup::OnEntry);
     assert_eq!(lookup(1 << 20, 1 << 20), Lookup::OnEntry);
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn clang_compiles_the_portable_kernels() {
+    let samples = Sample::value_variants().iter().map(|sample| sample.simulation(1, 0).unwrap());
+    let relativistic =
+        Settings { relativistic: true, pusher: Pusher::Vay, ..Settings::new(1.0, 1, 1) };
+    assert_portable(samples.chain([everything(1, relativistic)]).flat_map(|simulation| {
+        [sources::<f32>, sources::<f64>].map(|of| of(&simulation, Kernel::Portable, LARGE)).concat()
+    }));
 }
