@@ -143,6 +143,9 @@ fn doubtful_input_draws_a_warning() {
     let notes = expect_exit(&run.unwrap(), 0);
     assert_contains(&notes, "g.csv: \"MARS\" and \"Mars\" are two different nodes");
     assert_contains(&notes, "g.csv: capacities are rounded to 18 decimals");
+    scratch.write("wide.csv", "Earth,Mars,1\nＭａｒｓ。,Io,2\n");
+    let run = scratch.command(PROGRAM, "run wide.csv --source Earth --sink Io").output();
+    assert_contains(&expect_exit(&run.unwrap(), 0), "are two different nodes");
 }
 
 #[test]
