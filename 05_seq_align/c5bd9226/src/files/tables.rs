@@ -7,7 +7,7 @@ use common::report::as_text;
 
 use super::push_number;
 use super::records::Record;
-use crate::mapping::{Mapped, Outcome};
+use crate::mapping::{Mapped, Outcome, Placement};
 use crate::reference::Reference;
 
 /// The first line of the extended table.
@@ -39,12 +39,17 @@ pub struct Similarity {
     pub coverage: f64,
 }
 
+/// The part of a read that is not clipped.
+fn coverage(record: &Record, placement: &Placement) -> f64 {
+    f64::from(placement.aligned) / record.letters.len() as f64
+}
+
 impl Similarity {
     /// The class of a read.
     pub fn class(self, record: &Record, outcome: &Outcome) -> Class {
         outcome.placement.as_ref().map_or(Class::Unknown, |placement| {
-            let coverage = f64::from(placement.aligned) / record.letters.len() as f64;
-            let is_similar = placement.identity() >= self.identity && coverage >= self.coverage;
+            let is_similar = placement.identity() >= self.identity
+                && coverage(record, placement) >= self.coverage;
             if is_similar { Class::HighlySimilar } else { Class::Placed }
         })
     }
@@ -102,7 +107,7 @@ pub fn write_extended(
                 own.end,
                 if own.is_reverse { '-' } else { '+' },
                 own.identity(),
-                f64::from(own.aligned) / record.letters.len() as f64,
+                coverage(record, own),
                 own.quality,
             ),
         };

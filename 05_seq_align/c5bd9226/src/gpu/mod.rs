@@ -39,7 +39,8 @@ pub fn ceiling_cells_per_ms(gpu: &Gpu) -> Result<f64> {
     Ok(unsafe { threads_per_ms(gpu, &function) }? * f64::from(2 * rows * steps))
 }
 
-/// A kernel for each class of read length, compiled by the first worker that needs it.
+/// A kernel for each class of read length, kept from its first use. Asking `Gpu::function` for each
+/// batch would hash the whole source under a lock that all workers share.
 struct Lazy<T>([Mutex<Option<Arc<T>>>; Variant::COUNT]);
 
 impl<T> Lazy<T> {
