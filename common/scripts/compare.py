@@ -4,18 +4,16 @@
 """Adds PyTorch's time for each case to the JSON file of `primitives bench`."""
 
 import argparse
-import json
-import statistics
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import torch
+from peers import Launch, add_rows, graph_ms
 
 LEN, WIDTH = 1 << 28, 4096
 
 
-def launch_of(case: str) -> Callable[[], object]:
+def launch_of(case: str) -> Launch:
     """The same work as the case. PyTorch's scan is inclusive, which costs the same."""
     operation, dtype = case.rsplit("_", 1)
     if dtype in ("i32", "u32"):
@@ -24,7 +22,7 @@ def launch_of(case: str) -> Callable[[], object]:
         return digits.sum if operation == "sum" else partial(digits.cumsum, 0, dtype=torch.int32)
     floats = torch.float16 if dtype == "f16" else torch.float32
     a, b, c = torch.randn(3, LEN, device="cuda", dtype=floats)
-    launches: dict[str, Callable[[], object]] = {
+    launches: dict[str, Launch] = {
         "sum": a.sum,
         "max": a.max,
         "dot": partial(torch.dot, a, b),
@@ -36,32 +34,12 @@ def launch_of(case: str) -> Callable[[], object]:
     return launches[operation]
 
 
-def graph_ms(launch: Callable[[], object]) -> float:
-    """One launch's median time, by the method of `bench`."""
-    launch()
-    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
-        for _ in range(8):
-            launch()
-    marks = [torch.cuda.Event(enable_timing=True) for _ in range(22)]
-    for mark in marks:
-        graph.replay()
-        mark.record()
-    marks[-1].synchronize()
-    return float(statistics.median(map(torch.cuda.Event.elapsed_time, marks, marks[1:]))) / 8
-
-
 def main() -> None:
     """Times each case of the file."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("json", type=Path)
     path = parser.parse_args().json
-    report = json.loads(path.read_text())
-    report["rows"] = [row for row in report["rows"] if row["kernel"] != "PyTorch"]
-    for case in dict.fromkeys(row["case"] for row in report["rows"]):
-        ms = graph_ms(launch_of(case))
-        report["rows"].append({"case": case, "kernel": "PyTorch", "ms": ms})
-        print(f"{case:18} PyTorch {ms:.4f} ms")
-    path.write_text(json.dumps(report, indent=2) + "\n")
+    add_rows(path, ["PyTorch"], lambda case: {"PyTorch": graph_ms([launch_of(case)])})
 
 
 if __name__ == "__main__":

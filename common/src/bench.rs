@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use indicatif::ProgressBar;
 use serde::Serialize;
 
 use crate::cli::device_name;
@@ -67,18 +68,26 @@ pub struct Bench {
     rows: Vec<Row>,
     #[serde(skip)]
     json: Option<OutputFile>,
+    #[serde(skip)]
+    progress: ProgressBar,
 }
 
 impl Bench {
-    /// Starts a run, measuring the ceilings of `gpu`.
-    pub fn start(flags: &BenchFlags, gpu: Option<&Gpu>) -> Result<Self> {
+    /// Starts a run of so many `cases`, measuring the ceilings of `gpu`.
+    pub fn start(flags: &BenchFlags, gpu: Option<&Gpu>, cases: usize) -> Result<Self> {
         Ok(Self {
             json: flags.json.as_deref().map(OutputFile::create).transpose()?,
             device: device_name(gpu),
             cpu_threads: rayon::current_num_threads(),
             ceilings: gpu.map(Ceilings::measure).transpose()?,
             rows: Vec::new(),
+            progress: report::progress_in_steps(cases),
         })
+    }
+
+    /// For a topic whose CPU path is sequential.
+    pub fn with_one_cpu_thread(self) -> Self {
+        Self { cpu_threads: 1, ..self }
     }
 
     /// Records a checked result of `kernel`, or of the [`CPU`], on a case that memory limits.
@@ -96,6 +105,9 @@ impl Bench {
         timing: Timing,
         ceiling_ms: Option<f64>,
     ) {
+        if self.rows.last().is_some_and(|last| last.case != case) {
+            self.progress.inc(1);
+        }
         self.rows.push(Row {
             case: case.to_owned(),
             kernel: kernel.to_owned(),
@@ -107,10 +119,14 @@ impl Bench {
 
     /// Prints the table and writes the JSON file.
     pub fn finish(mut self) -> Result<()> {
+        self.progress.finish_and_clear();
         if let Some(file) = self.json.take() {
             file.finish((serde_json::to_string_pretty(&self)? + "\n").as_bytes())?;
         }
-        report::print(format_args!("{}; CPU rows on {} threads", self.device, self.cpu_threads))?;
+        report::print(format_args!(
+            "{}; threads of the CPU rows: {}",
+            self.device, self.cpu_threads
+        ))?;
         if let Some(Ceilings { read_gbps, fill_gbps, copy_gbps }) = self.ceilings {
             report::print(format_args!(
                 "ceilings in GB/s: read {read_gbps:.0}, fill {fill_gbps:.0}, copy {copy_gbps:.0}"

@@ -1,7 +1,6 @@
-//! The flags and exit codes that every program has.
+//! The flags that every program has.
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use clap::{Args, ValueEnum, value_parser};
 
@@ -40,11 +39,13 @@ pub struct DeviceFlags<K: ValueEnum + Send + Sync + 'static> {
     /// CPU threads [default: all]
     #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
+    #[arg(skip)]
+    skips_gpu: bool,
 }
 
 impl<K: ValueEnum + Send + Sync + 'static> DeviceFlags<K> {
     /// Sizes the process's thread pool. Call once, before any parallel work.
-    pub fn start_threads(&self) -> Result<()> {
+    pub(crate) fn start_threads(&self) -> Result<()> {
         rayon::ThreadPoolBuilder::new()
             .num_threads(self.threads.map_or(0, usize::from))
             .build_global()
@@ -56,6 +57,10 @@ impl<K: ValueEnum + Send + Sync + 'static> DeviceFlags<K> {
         if self.device == Device::Cpu {
             return Ok(None);
         }
+        if self.device == Device::Auto && self.skips_gpu {
+            note("using the CPU: it is done with so little input before a GPU has started");
+            return Ok(None);
+        }
         match Gpu::open(self.gpu, self.arch) {
             Err(reason @ (Error::NoGpu(_) | Error::Cuda(_))) if self.device == Device::Auto => {
                 note(format_args!("using the CPU: {reason}"));
@@ -65,11 +70,34 @@ impl<K: ValueEnum + Send + Sync + 'static> DeviceFlags<K> {
         }
     }
 
+    /// These flags for a job that may be so small that `auto` should not wait for a GPU to start.
+    /// Naming a kernel asks for the GPU all the same.
+    pub fn for_job(&self, is_small: bool) -> Self {
+        Self { skips_gpu: is_small && self.kernel.is_none(), ..self.clone() }
+    }
+
+    /// The chosen kernel on `gpu`, or the CPU path without one, unverified.
+    pub fn backend<'a>(&self, gpu: Option<&'a Gpu>) -> Backend<'a, K>
+    where
+        K: Default,
+    {
+        Backend { gpu, kernel: self.kernel.clone().unwrap_or_default(), verify: false }
+    }
+
     /// What a comparison should cover on `gpu`, verified: the chosen kernel, or all.
     pub fn rungs<'a>(&self, gpu: Option<&'a Gpu>) -> Vec<Backend<'a, K>> {
         let kernels = self.kernel.as_ref().map_or(K::value_variants(), std::slice::from_ref);
         let rung = |kernel: &K| Backend { gpu, kernel: kernel.clone(), verify: true };
         kernels.iter().filter(|_| gpu.is_some()).map(rung).collect()
+    }
+
+    /// The verified CPU path, and then those.
+    pub fn ladder<'a>(&self, gpu: Option<&'a Gpu>) -> Vec<Backend<'a, K>>
+    where
+        K: Default,
+    {
+        let on_cpu = Backend { gpu: None, kernel: K::default(), verify: true };
+        [on_cpu].into_iter().chain(self.rungs(gpu)).collect()
     }
 }
 
@@ -89,12 +117,6 @@ pub fn present<const N: usize>(paths: [Option<&PathBuf>; N]) -> Vec<&Path> {
     paths.into_iter().flatten().map(PathBuf::as_path).collect()
 }
 
-/// Parses a positive, finite number.
-pub fn positive(text: &str) -> Result<f64> {
-    let number = text.parse().ok().filter(|&number: &f64| number.is_finite() && number > 0.0);
-    number.ok_or_else(|| invalid!("expected a positive number"))
-}
-
 /// The name by which the command line knows `value`.
 pub fn value_name(value: &impl ValueEnum) -> String {
     value.to_possible_value().map(|known| known.get_name().to_owned()).unwrap_or_default()
@@ -105,16 +127,5 @@ pub fn device_name(gpu: Option<&Gpu>) -> String {
     match gpu {
         Some(gpu) => format!("{} ({})", gpu.name(), gpu.target()),
         None => format!("CPU ({} threads)", rayon::current_num_threads()),
-    }
-}
-
-/// Ends a program: prints the error, if any, and gives the exit code. (clap exits with 2 itself.)
-pub fn exit_code(result: Result<()>) -> ExitCode {
-    match result {
-        Err(error) if !error.is_closed_pipe() => {
-            note(format_args!("error: {error}"));
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
     }
 }

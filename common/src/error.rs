@@ -1,5 +1,6 @@
 //! The one error type of the workspace.
 
+use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -94,6 +95,18 @@ impl<T, E: Into<Error>> InFile<T> for Result<T, E> {
             named @ Error::File { .. } => named,
             cause => Error::File { path: path.to_owned(), cause: Box::new(cause) },
         })
+    }
+}
+
+/// Adds a line's number to an error.
+pub trait AtLine<T> {
+    /// Names `line`, counted from 1, as the place of the error.
+    fn at_line(self, line: usize) -> Result<T>;
+}
+
+impl<T, E: Display> AtLine<T> for Result<T, E> {
+    fn at_line(self, line: usize) -> Result<T> {
+        self.map_err(|cause| invalid!("line {line}: {cause}"))
     }
 }
 

@@ -99,11 +99,15 @@ impl<K: ValueEnum + Copy + Default + Send + Sync> Job<K> {
         self.log.measure("speedup_vs_cpu", cpu_ms / gpu_ms);
     }
 
+    /// The part of `time` that did the job, and did not just verify it.
+    pub fn own_ms(&self, time: ComputeTime) -> f64 {
+        if self.gpu.is_some() { time.gpu_ms } else { time.cpu_ms }
+    }
+
     /// Logs the time that many pieces of work took, each timed once.
     pub fn log_compute_time(&mut self, time: ComputeTime) {
-        let on_gpu = self.gpu.is_some();
-        self.log.measure("kernel_time_ms", if on_gpu { time.gpu_ms } else { time.cpu_ms });
-        if self.verify && on_gpu {
+        self.log.measure("kernel_time_ms", self.own_ms(time));
+        if self.verify && self.gpu.is_some() {
             self.log_speedup(time.cpu_ms, time.gpu_ms);
         }
     }

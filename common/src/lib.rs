@@ -1,7 +1,6 @@
-//! What the topics share: the GPU runtime ([`gpu`]), parallel [`primitives`],
-//! measurement ([`timing`], [`baseline`],
-//! [`mod@bench`]), the command line ([`cli`], [`job`], [`report`]) and files ([`input`],
-//! [`params`], [`tensors`], [`output`]).
+//! What the topics share: the GPU runtime ([`gpu`]), parallel [`primitives`], measurement
+//! ([`timing`], [`baseline`], [`mod@bench`]), the command line ([`program`], [`cli`], [`parse`],
+//! [`job`], [`report`]) and files ([`input`], [`params`], [`table`], [`tensors`], [`output`]).
 
 pub mod baseline;
 pub mod bench;
@@ -13,14 +12,17 @@ pub mod input;
 pub mod job;
 pub mod output;
 pub mod params;
+pub mod parse;
 pub mod pipeline;
 pub mod primitives;
+pub mod program;
 pub mod random;
 pub mod report;
+pub mod table;
 pub mod tensors;
 pub mod timing;
 
-pub use error::{Error, InFile, Result, zeroed_vec};
+pub use error::{AtLine, Error, InFile, Result, zeroed_vec};
 
 /// Runs `work`, with all that is inlined into it, on the widest vectors that this processor has.
 /// Mark the closure `#[inline(always)]`.

@@ -1,6 +1,6 @@
 //! Output files and folders that appear whole or not at all.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -87,19 +87,29 @@ pub struct OutputFolder {
 impl OutputFolder {
     /// Starts a folder that will hold the files `names`. An existing folder is replaced only if it
     /// holds nothing else, so that a job can be run again but unrelated files are never lost.
-    pub fn create(path: &Path, names: &[OsString]) -> Result<Self> {
+    pub fn create(path: &Path, names: &[impl AsRef<OsStr>]) -> Result<Self> {
         Self::open(path, names).in_file(path)
     }
 
-    fn open(path: &Path, names: &[OsString]) -> Result<Self> {
+    fn open(path: &Path, names: &[impl AsRef<OsStr>]) -> Result<Self> {
         let target = resolve(spelled_out(path))?;
-        check_replaceable(&target, |name| names.iter().any(|planned| planned == name))?;
+        check_replaceable(&target, |name| names.iter().any(|planned| planned.as_ref() == name))?;
         Ok(Self { temporary: temporary_beside(&target)?, target })
     }
 
     /// Where to write the files until the commit.
     pub fn path(&self) -> &Path {
         self.temporary.path()
+    }
+
+    /// Starts a file in it.
+    pub fn file(&self, name: impl AsRef<Path>) -> Result<OutputFile> {
+        OutputFile::create(&self.path().join(name))
+    }
+
+    /// Writes a whole file in it.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        self.file(name)?.finish(content.as_ref())
     }
 
     /// Gives the folder its name.

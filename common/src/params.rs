@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use crate::{InFile, Result, ensure, input, invalid};
+use crate::{AtLine, InFile, Result, ensure, input, invalid};
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -31,8 +31,7 @@ impl Params {
         let mut params =
             Self { path: path.to_owned(), settings: BTreeMap::new(), warnings: vec![] };
         for (line, content) in input::numbered_lines(&text) {
-            let added = params.add_line(line, content, known);
-            added.map_err(|cause| invalid!("line {line}: {cause}")).in_file(path)?;
+            params.add_line(line, content, known).at_line(line).in_file(path)?;
         }
         Ok(params)
     }

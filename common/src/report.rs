@@ -55,8 +55,15 @@ fn one_line(text: &str) -> String {
 
 /// A name from the user's file as a cell that a spreadsheet will not take for a formula.
 pub fn as_text(name: Cow<str>) -> Cow<str> {
-    let is_formula = name.starts_with(['=', '+', '-', '@']) && name.parse::<i64>().is_err();
-    if is_formula { format!("'{name}").into() } else { name }
+    let has_sign = name.trim_start().starts_with(['=', '+', '-', '@']);
+    if has_sign && name.parse::<i64>().is_err() { format!("'{name}").into() } else { name }
+}
+
+/// The same, in quotes if it holds one of a table's `separators` or a quote.
+pub fn as_cell<'a>(name: Cow<'a, str>, separators: &[char]) -> Cow<'a, str> {
+    let name = as_text(name);
+    let needs_quotes = name.contains(separators) || name.contains('"');
+    if needs_quotes { format!("\"{}\"", name.replace('"', "\"\"")).into() } else { name }
 }
 
 /// Text in aligned columns.

@@ -10,6 +10,7 @@ use crate::{Result, invalid};
 
 const GPU_SAMPLES: usize = 21;
 const CPU_SAMPLES: usize = 5;
+const PATIENCE_MS: f64 = 3000.0;
 /// The fewest launches per sample, so that the events' own cost is spread thin.
 const MIN_LAUNCHES: usize = 8;
 
@@ -31,6 +32,25 @@ impl Timing {
         let quartile = |n: usize| samples[(samples.len() - 1) * n / 4];
         let ms = quartile(2);
         Self { ms, spread: (quartile(3) - quartile(1)) / ms, samples: samples.len() }
+    }
+
+    /// Summarises `count` calls of `sample`, each of which gives its own milliseconds.
+    pub fn repeat(count: usize, mut sample: impl FnMut() -> Result<f64>) -> Result<Self> {
+        (0..count).map(|_| sample()).collect::<Result<_>>().map(Self::from_samples)
+    }
+
+    /// The same for work that may take seconds: no call starts once they add up to three.
+    pub fn repeat_briefly(most: usize, mut sample: impl FnMut() -> Result<f64>) -> Result<Self> {
+        let mut samples = vec![sample()?];
+        while samples.len() < most && samples.iter().sum::<f64>() < PATIENCE_MS {
+            samples.push(sample()?);
+        }
+        Ok(Self::from_samples(samples))
+    }
+
+    /// The timing of `factor` times as much work.
+    pub fn scaled(self, factor: f64) -> Self {
+        Self { ms: self.ms * factor, ..self }
     }
 }
 
@@ -65,11 +85,10 @@ pub fn elapsed_ms(start: Instant) -> f64 {
 /// Times `work` by the wall clock, after one call that warms it up.
 pub fn time_cpu(mut work: impl FnMut() -> Result<()>) -> Result<Timing> {
     work()?;
-    let samples = (0..CPU_SAMPLES).map(|_| {
+    Timing::repeat(CPU_SAMPLES, || {
         let start = Instant::now();
         work().map(|()| elapsed_ms(start))
-    });
-    Ok(Timing::from_samples(samples.collect::<Result<_>>()?))
+    })
 }
 
 /// Records an event that can be timed against another.

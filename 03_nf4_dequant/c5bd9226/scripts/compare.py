@@ -4,12 +4,10 @@
 """Runs bitsandbytes on the work that nf4_dequant does, for its times and its answers."""
 
 import argparse
-import json
 import math
-import statistics
 import struct
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -24,38 +22,18 @@ from bitsandbytes.functional import (
 )
 from safetensors.torch import load_file
 
+sys.path.append(str(Path(__file__).resolve().parents[3] / "common/scripts"))
+from peers import add_rows, graph_ms, median_ms
+
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 STATE_KEY = ".quant_state.bitsandbytes__"
-
-Launch = Callable[[], object]
 
 
 def cold_copies(input_bytes: int) -> int:
     """How many inputs to take in turn to keep L2 cold, by the rule of `bench`."""
     l2_bytes = torch.cuda.get_device_properties(0).L2_cache_size
     return min(64, math.ceil(8 * l2_bytes / max(input_bytes, 1)))
-
-
-def median_ms(replay: Launch) -> float:
-    """The median device time of 21 calls."""
-    marks = [torch.cuda.Event(enable_timing=True) for _ in range(22)]
-    for mark in marks:
-        replay()
-        mark.record()
-    torch.cuda.synchronize()
-    return float(statistics.median(map(torch.cuda.Event.elapsed_time, marks, marks[1:])))
-
-
-def graph_ms(launches: Sequence[Launch]) -> float:
-    """The time of one launch, replayed from a CUDA graph as in `bench`: no Python is in it."""
-    launches = list(launches) * math.ceil(8 / len(launches))
-    launches[0]()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        # Holding the results gives each launch its own output buffer.
-        results = [launch() for launch in launches]
-    return median_ms(graph.replay) / len(results)
 
 
 def time_case(case: str) -> float:
@@ -77,14 +55,7 @@ def time_case(case: str) -> float:
 
 def bench(args: argparse.Namespace) -> None:
     """Adds a `bitsandbytes` row to each case in the JSON file of `bench`, and prints it."""
-    report = json.loads(args.json.read_text())
-    rows = [row for row in report["rows"] if row["kernel"] != "bitsandbytes"]
-    for case in dict.fromkeys(row["case"] for row in rows):
-        ms = time_case(case)
-        best = min(row["ms"] for row in rows if row["case"] == case)
-        print(f"{case:28} bitsandbytes {ms:.4f} ms, ours {best:.4f} ms, {ms / best:.2f}x")
-        rows.append({"case": case, "kernel": "bitsandbytes", "ms": ms})
-    args.json.write_text(json.dumps(report | {"rows": rows}, indent=2) + "\n")
+    add_rows(args.json, ["bitsandbytes"], lambda case: {"bitsandbytes": time_case(case)})
 
 
 def read_course(path: Path, dtype: torch.dtype) -> tuple[torch.Tensor, QuantState]:

@@ -2,7 +2,7 @@
 //! without decoding.
 //!
 //! [`Quantized`] is a checked tensor in host memory. [`cpu`] and [`gpu`] compute on tensors, and
-//! [`engine`] hides which of them does. [`formats`] reads and writes files, [`convert`] streams
+//! [`engine`] hides which of them does. [`files`] reads and writes files, [`convert`] streams
 //! whole checkpoints, and [`commands`] is the program.
 //!
 //! ```
@@ -22,8 +22,8 @@ pub mod commands;
 pub mod convert;
 pub mod cpu;
 pub mod engine;
+pub mod files;
 mod format;
-pub mod formats;
 pub mod gpu;
 mod tensor;
 

@@ -1,10 +1,6 @@
 //! The `nf4_dequant` program.
 
-use std::process::ExitCode;
-
-use clap::Parser;
-use nf4_dequant::commands::Cli;
-
-fn main() -> ExitCode {
-    common::cli::exit_code(Cli::parse().execute())
+fn main() -> std::process::ExitCode {
+    // SAFETY: there is no other thread yet.
+    unsafe { common::program::main::<nf4_dequant::commands::Command>() }
 }

@@ -9,19 +9,20 @@ The peers are HadaCore, as vLLM registers it, and the fast-hadamard-transform pa
 import argparse
 import importlib
 import importlib.util
-import json
 import math
-import statistics
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import torch
 
+sys.path.append(str(Path(__file__).resolve().parents[3] / "common/scripts"))
+from peers import Launch, add_rows, graph_ms
+
 DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 VALUES = 1 << 28
 
-Launch = Callable[[], object]
 Peer = Callable[[torch.Tensor], Launch | None]
 
 
@@ -56,19 +57,13 @@ def installed_peers(library: Path | None) -> dict[str, Peer]:
     return peers
 
 
-def graph_ms(launch: Launch) -> float:
-    """The median time of one launch, from 21 replays of a graph of 8, as in `bench`."""
-    launch()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        for _ in range(8):
-            launch()
-    events = []
-    for _ in range(22):
-        graph.replay()
-        events.append(torch.cuda.current_stream().record_event(torch.cuda.Event(True)))
-    events[-1].synchronize()
-    return float(statistics.median(map(torch.cuda.Event.elapsed_time, events, events[1:]))) / 8
+def time_peers(peers: dict[str, Peer], case: str) -> dict[str, float]:
+    """The time of each of `peers` that can do the case."""
+    dtype, width = case.split("_")
+    if dtype not in DTYPES:
+        return {}
+    rows = torch.randn(VALUES // int(width), int(width), device="cuda", dtype=DTYPES[dtype])
+    return {name: graph_ms([launch]) for name, peer in peers.items() if (launch := peer(rows))}
 
 
 def main() -> None:
@@ -80,19 +75,7 @@ def main() -> None:
     peers = installed_peers(args.library)
     if not peers:
         parser.error("install vllm or fast-hadamard-transform, or give --library")
-    report = json.loads(args.json.read_text())
-    ours = [row for row in report["rows"] if row["kernel"] not in peers]
-    theirs = []
-    for case in dict.fromkeys(row["case"] for row in ours):
-        dtype, width = case.split("_")
-        if dtype not in DTYPES:
-            continue
-        rows = torch.randn(VALUES // int(width), int(width), device="cuda", dtype=DTYPES[dtype])
-        for name, peer in peers.items():
-            if launch := peer(rows):
-                theirs.append({"case": case, "kernel": name, "ms": graph_ms(launch)})
-                print(f"{case:12} {name:9} {theirs[-1]['ms']:.4f} ms")
-    args.json.write_text(json.dumps(report | {"rows": ours + theirs}, indent=2) + "\n")
+    add_rows(args.json, peers, partial(time_peers, peers))
 
 
 if __name__ == "__main__":

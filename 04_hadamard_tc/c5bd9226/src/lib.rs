@@ -16,7 +16,6 @@
 //! ```
 
 pub mod accuracy;
-pub mod activations;
 mod classical;
 pub mod commands;
 pub mod convert;
@@ -27,6 +26,7 @@ pub mod gpu;
 mod matrix;
 mod quantization;
 mod rotation;
+pub mod samples;
 mod settings;
 mod signs;
 

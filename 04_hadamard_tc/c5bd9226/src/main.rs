@@ -1,10 +1,6 @@
 //! The `hadamard_tc` program.
 
-use std::process::ExitCode;
-
-use clap::Parser;
-use hadamard_tc::commands::Cli;
-
-fn main() -> ExitCode {
-    common::cli::exit_code(Cli::parse().execute())
+fn main() -> std::process::ExitCode {
+    // SAFETY: there is no other thread yet.
+    unsafe { common::program::main::<hadamard_tc::commands::Command>() }
 }

@@ -8,6 +8,7 @@ pub struct Matrix {
     name: String,
     order: usize,
     entries: Vec<i8>,
+    quads: Vec<u8>,
 }
 
 impl Matrix {
@@ -35,13 +36,16 @@ impl Matrix {
                 );
             }
         }
-        Ok(Self { name: name.into(), order, entries })
+        Ok(Self::from_fn(name.into(), order, |row, column| entries[row * order + column]))
     }
 
     /// A matrix that is Hadamard by construction.
     pub(crate) fn from_fn(name: String, order: usize, entry: impl Fn(usize, usize) -> i8) -> Self {
         let entries = (0..order * order).map(|index| entry(index / order, index % order));
-        Self { name, order, entries: entries.collect() }
+        let entries: Vec<_> = entries.collect();
+        let bits =
+            |quad: &[i8]| quad.iter().rev().fold(0, |bits, &sign| 2 * bits + u8::from(sign < 0));
+        Self { name, order, quads: entries.chunks(4).map(bits).collect(), entries }
     }
 
     /// H_1, the factor of a power of two.
@@ -62,6 +66,11 @@ impl Matrix {
     /// The entries, row by row.
     pub fn entries(&self) -> &[i8] {
         &self.entries
+    }
+
+    /// Each four of them as a number, whose bit i is set if the i-th is negative.
+    pub(crate) fn quads(&self) -> &[u8] {
+        &self.quads
     }
 
     /// One entry; 0 outside the matrix, which pads it for the kernels.

@@ -11,6 +11,7 @@ use common::{Error, Result, ensure, zeroed_vec};
 use crate::cpu;
 use crate::gpu::{DeviceModel, Kernel, Tracer, Transport};
 use crate::model::Model;
+use crate::pieces::pieces;
 use crate::tally::{Tallies, Total};
 
 /// Where and how to compute.
@@ -58,12 +59,6 @@ pub fn simulate(
 /// All of the scene's photons, with no report of progress.
 pub fn simulate_all(model: &Model, backend: Backend) -> Result<Tallies> {
     Ok(simulate(model, 0..model.scene.photons, backend, |_| ())?.0)
-}
-
-/// `photons`, cut at the multiples of `size`.
-fn pieces(photons: &Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
-    (photons.start / size..photons.end.div_ceil(size))
-        .map(move |piece| photons.start.max(piece * size)..photons.end.min((piece + 1) * size))
 }
 
 fn on_cpu(

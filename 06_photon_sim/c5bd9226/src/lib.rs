@@ -24,6 +24,7 @@ pub mod gpu;
 mod mass;
 pub mod model;
 pub mod physics;
+mod pieces;
 pub mod results;
 pub mod samples;
 pub mod scene;

@@ -1,9 +1,6 @@
 //! The `photon_sim` program.
 
-use std::process::ExitCode;
-
-use clap::Parser;
-
-fn main() -> ExitCode {
-    common::cli::exit_code(photon_sim::commands::Cli::parse().execute())
+fn main() -> std::process::ExitCode {
+    // SAFETY: there is no other thread yet.
+    unsafe { common::program::main::<photon_sim::commands::Command>() }
 }

@@ -92,7 +92,7 @@ pub fn expose(
     backend: Backend,
 ) -> Result<Exposure> {
     let model = Model::new(&Scene { dose: Dose::Material, regions: Vec::new(), ..scene.clone() })?;
-    let legend = Legend::new(&model)?;
+    let legend = Legend::without_flat_field(&model)?;
     let is_tissue = |&site: &usize| model.materials[site].density >= LIGHTEST_TISSUE;
     let tissues: Vec<_> = (0..model.materials.len()).filter(is_tissue).collect();
     let mass: Option<f64> = tissues.iter().map(|&site| legend.sites[site].mass).sum();

@@ -15,8 +15,6 @@ struct Hand {
     Capacity residuals[EDGES], amounts[EDGES];
 };
 
-DEVICE u32 edge_at(u32 first, u32 slot) { return first + slot * GROUP + member(); }
-
 DEVICE Hand pick_up(const Network& network, u32 first, u32 end) {
     Hand hand;
 #pragma unroll

@@ -6,6 +6,9 @@ constexpr u32 GROUPS = THREADS / GROUP;
 
 DEVICE u32 member() { return threadIdx.x % GROUP; }
 
+/// The edge that this thread holds in `slot`, when its group works on those from `first` on.
+DEVICE u32 edge_at(u32 first, u32 slot) { return first + slot * GROUP + member(); }
+
 #if GROUP > 1
 DEVICE u32 group_mask() { return ~0u >> (32 - GROUP) << (threadIdx.x % 32 - member()); }
 

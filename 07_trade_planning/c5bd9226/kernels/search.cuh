@@ -15,7 +15,7 @@ DEVICE u64 expand(const Network& network, const Outbox& outbox, Item item, bool 
         u32 heads[EDGES], heights[EDGES];
 #pragma unroll
         for (u32 slot = 0; slot < EDGES; slot++) {
-            const u32 edge = first + slot * GROUP + member();
+            const u32 edge = edge_at(first, slot);
             heads[slot] = edge < row.end ? network.heads[edge] : 0;
             heights[slot] =
                 edge < row.end && of_twin(network, network.residuals, edge) ? UNSEEN : 0;

@@ -1,9 +1,6 @@
 //! The `trade_planning` program.
 
-use std::process::ExitCode;
-
-use clap::Parser;
-
-fn main() -> ExitCode {
-    common::cli::exit_code(trade_planning::commands::Cli::parse().execute())
+fn main() -> std::process::ExitCode {
+    // SAFETY: there is no other thread yet.
+    unsafe { common::program::main::<trade_planning::commands::Command>() }
 }

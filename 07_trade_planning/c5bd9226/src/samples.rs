@@ -1,6 +1,6 @@
 //! Generated networks, each with ten queries. All come from one hash, so they are the same anywhere.
 
-use common::Result;
+use common::{Result, ensure, zeroed_vec};
 use rayon::prelude::*;
 
 use crate::network::{Lane, Network, Query};
@@ -25,7 +25,8 @@ pub enum Sample {
 
 /// Number `index` of `stream`, below `bound`: SplitMix64's mixing function.
 pub fn random(stream: u64, index: u64, bound: u64) -> u64 {
-    let mut z = ((1u64 << 56) + (stream << 48) + index).wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let mut z =
+        ((1u64 << 56) + (stream << 48)).wrapping_add(index).wrapping_add(0x9e37_79b9_7f4a_7c15);
     z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
     (z ^ z >> 31) % bound
@@ -105,6 +106,28 @@ pub fn rmf(side: u32, frames: u32) -> Vec<Lane> {
         within.chain(onwards)
     });
     lanes.collect()
+}
+
+/// A network of the course's kind at any size, with its lanes sorted, and ten queries.
+pub fn sized(nodes: u64, arcs: u64, seed: u64) -> Result<(Network, Vec<Query>)> {
+    ensure!(nodes >= 2 && arcs >= 1, "a network needs two nodes and an arc");
+    Network::check_size(nodes, arcs)?;
+    let start = random(8, seed, u64::MAX);
+    let draw = |stream, index: u64, bound| random(stream, start.wrapping_add(index), bound);
+    let mut lanes = zeroed_vec::<Lane>(arcs as usize)?;
+    lanes.par_iter_mut().zip(0..arcs as u32).for_each(|(own, arc)| {
+        let (arc, tail) = (arc.into(), draw(1, arc.into(), nodes));
+        let head = (tail + 1 + draw(2, arc, nodes - 1)) % nodes;
+        *own = lane(tail as u32, head as u32, 1 + draw(4, arc, FULL));
+    });
+    lanes.par_sort_unstable_by_key(|lane| (lane.tail, lane.head, lane.capacity));
+    let drawn = |stream, index| lanes[draw(stream, index, arcs) as usize];
+    let pairs =
+        (0..).map(|index| Query { source: drawn(6, index).tail, sink: drawn(7, index).head });
+    let queries: Vec<_> = pairs.filter(|query| query.source != query.sink).take(10).collect();
+    let mut network = Network::numbered(nodes as usize, lanes)?;
+    network.terminals = Some(queries[0]);
+    Ok((network, queries))
 }
 
 impl Sample {

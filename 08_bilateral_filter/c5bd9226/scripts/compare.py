@@ -7,6 +7,7 @@ import argparse
 import ctypes
 import json
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from ctypes import c_float, c_int, c_size_t, c_void_p
@@ -16,6 +17,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+sys.path.append(str(Path(__file__).resolve().parents[3] / "common/scripts"))
+from peers import add_rows
 
 SIGMA_SPATIAL, SIGMA_COLOR = 3.0, 30.0
 NPP_BORDER_REPLICATE = 2
@@ -101,19 +105,17 @@ def npp_ms(image: NDArray[np.uint8], radius: int) -> float:
 
 def bench(args: argparse.Namespace) -> None:
     """Adds the peers' rows to the JSON file of `bench`, for the raw frame that `gen` writes."""
-    report, frame = json.loads(args.json.read_text()), read_raw(args.frame)
+    frame, has_gpu = read_raw(args.frame), json.loads(args.json.read_text())["ceilings"]
     images = {"rgb": frame, "grey": frame[..., 1:2].copy()}
-    rows = [row for row in report["rows"] if row["kernel"] not in ("opencv", "npp")]
-    for case in dict.fromkeys(row["case"] for row in rows):
+
+    def times(case: str) -> dict[str, float]:
         kind, _, radius = case.rpartition("_r")
         if kind not in images or int(radius) > MAX_RADIUS:
-            continue
-        times = {"opencv": opencv_ms(images[kind], int(radius), SIGMA_SPATIAL, SIGMA_COLOR)}
-        if report["ceilings"]:
-            times["npp"] = npp_ms(images[kind], int(radius))
-        print(f"{case:8}", *(f"{peer} {ms:.4g} ms" for peer, ms in times.items()))
-        rows += [{"case": case, "kernel": peer, "ms": ms} for peer, ms in times.items()]
-    args.json.write_text(json.dumps(report | {"rows": rows}, indent=2) + "\n")
+            return {}
+        opencv = {"opencv": opencv_ms(images[kind], int(radius), SIGMA_SPATIAL, SIGMA_COLOR)}
+        return opencv | {"npp": npp_ms(images[kind], int(radius))} if has_gpu else opencv
+
+    add_rows(args.json, ["opencv", "npp"], times)
 
 
 def course(args: argparse.Namespace) -> None:

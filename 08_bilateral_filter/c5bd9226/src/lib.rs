@@ -1,7 +1,7 @@
 //! The bilateral filter exactly as OpenCV defines it, for still images and for video.
 //!
 //! An [`Image`] and [`Settings`] are checked when they are made. [`cpu`] and [`gpu`] filter, and
-//! [`engine`] hides which of them does; [`video`] does so for a stream of frames. [`formats`] reads
+//! [`engine`] hides which of them does; [`video`] does so for a stream of frames. [`files`] reads
 //! and writes files, and [`commands`] is the program.
 //!
 //! ```
@@ -20,10 +20,10 @@ pub mod compare;
 pub mod cpu;
 pub mod definition;
 pub mod engine;
-pub mod formats;
+pub mod files;
 pub mod gpu;
 mod pixels;
-pub mod scene;
+pub mod samples;
 mod settings;
 pub mod video;
 

@@ -1,10 +1,6 @@
 //! The `bilateral_filter` program.
 
-use std::process::ExitCode;
-
-use bilateral_filter::commands::Cli;
-use clap::Parser;
-
-fn main() -> ExitCode {
-    common::cli::exit_code(Cli::parse().execute())
+fn main() -> std::process::ExitCode {
+    // SAFETY: there is no other thread yet.
+    unsafe { common::program::main::<bilateral_filter::commands::Command>() }
 }

@@ -3,7 +3,7 @@
 use std::f64::consts::LOG2_E;
 use std::str::FromStr;
 
-use common::{Error, Result, ensure, invalid};
+use common::{Error, Result, ensure, invalid, parse};
 
 use crate::Depth;
 
@@ -106,7 +106,7 @@ impl FromStr for Sigma {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Self::new(text.parse().map_err(|_| invalid!("expected a number such as 2.5"))?)
+        Self::new(parse::finite(text)?)
     }
 }
 

@@ -1,10 +1,6 @@
 //! The `particle_sim` program.
 
-use std::process::ExitCode;
-
-use clap::Parser;
-use particle_sim::commands::Cli;
-
-fn main() -> ExitCode {
-    common::cli::exit_code(Cli::parse().execute())
+fn main() -> std::process::ExitCode {
+    // SAFETY: there is no other thread yet.
+    unsafe { common::program::main::<particle_sim::commands::Command>() }
 }

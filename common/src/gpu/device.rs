@@ -9,6 +9,7 @@ use cudarc::driver::{
     ValidAsZeroBits,
 };
 use cudarc::nvrtc::Ptx;
+use once_cell::sync::OnceCell;
 
 use super::cache::Cache;
 use super::nvrtc::Nvrtc;
@@ -18,8 +19,8 @@ use crate::{Error, Result};
 /// Freed device memory that stays in the pool, so that streamed chunks reuse their buffers.
 const POOL_BYTES: u64 = 1 << 30;
 
-/// A module, or the place of one that the holder of the lock is compiling.
-type ModuleCell = Mutex<Option<Arc<CudaModule>>>;
+/// A module, or the place of one that is still to be compiled.
+type ModuleCell = OnceCell<Arc<CudaModule>>;
 
 /// A usable card with a compiler for it. Threads may share one.
 #[derive(Debug)]
@@ -117,17 +118,12 @@ impl Gpu {
         self.context.bind_to_thread()?;
         // Threads compile different sources side by side, and each source once.
         let cell = lock(&self.modules).entry(source.clone()).or_default().clone();
-        let mut cell = lock(&cell);
-        let module = match &*cell {
-            Some(module) => module,
-            None => {
-                let image =
-                    self.cache.get_or_build(source, self.target, self.nvrtc.version(), || {
-                        Ok(self.nvrtc.compile(source, self.target)?.image)
-                    })?;
-                cell.insert(self.context.load_module(Ptx::from_binary(image))?)
-            }
-        };
+        let module = cell.get_or_try_init(|| -> Result<_> {
+            let compile = || Ok(self.nvrtc.compile(source, self.target)?.image);
+            let image =
+                self.cache.get_or_build(source, self.target, self.nvrtc.version(), compile)?;
+            Ok(self.context.load_module(Ptx::from_binary(image))?)
+        })?;
         Ok(module.load_function(entry)?)
     }
 

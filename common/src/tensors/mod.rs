@@ -10,7 +10,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use ::safetensors::Dtype;
-use bytemuck::Pod;
+use bytemuck::{Pod, pod_read_unaligned};
+use rayon::prelude::*;
 
 use crate::float::{FloatType, bf16, f16};
 use crate::input::read_at;
@@ -60,6 +61,29 @@ pub fn dtype_of(float: FloatType) -> Dtype {
     }
 }
 
+/// Little-endian values of any real type, rounded to `f32`.
+pub fn to_f32(dtype: Dtype, bytes: &[u8]) -> Result<Vec<f32>> {
+    fn each<T: Pod>(bytes: &[u8], convert: impl Fn(T) -> f32 + Sync) -> Result<Vec<f32>> {
+        let values = bytes.par_chunks_exact(size_of::<T>());
+        Ok(values.map(|value| convert(pod_read_unaligned(value))).collect())
+    }
+    match dtype {
+        Dtype::BOOL | Dtype::U8 => each::<u8>(bytes, f32::from),
+        Dtype::I8 => each::<i8>(bytes, f32::from),
+        Dtype::U16 => each::<u16>(bytes, f32::from),
+        Dtype::I16 => each::<i16>(bytes, f32::from),
+        Dtype::U32 => each(bytes, |value: u32| value as f32),
+        Dtype::I32 => each(bytes, |value: i32| value as f32),
+        Dtype::U64 => each(bytes, |value: u64| value as f32),
+        Dtype::I64 => each(bytes, |value: i64| value as f32),
+        Dtype::F16 => each(bytes, f16::to_f32),
+        Dtype::BF16 => each(bytes, bf16::to_f32),
+        Dtype::F32 => each(bytes, |value: f32| value),
+        Dtype::F64 => each(bytes, |value: f64| value as f32),
+        other => Err(invalid!("cannot read numbers of the type {other}")),
+    }
+}
+
 /// A tensor in a file.
 #[derive(Clone, Debug)]
 pub struct Stored {
@@ -94,22 +118,10 @@ impl Stored {
         self.read(0..self.entry.bytes() / size_of::<T>())
     }
 
-    /// A range of the elements, which must be floats or signed integers, rounded to `f32`.
+    /// A range of the elements, which must be real numbers, rounded to `f32`.
     pub fn read_as_f32(&self, range: Range<usize>) -> Result<Vec<f32>> {
-        fn convert<T>(values: Result<Vec<T>>, round: impl Fn(T) -> f32) -> Result<Vec<f32>> {
-            Ok(values?.into_iter().map(round).collect())
-        }
-        match self.entry.dtype {
-            Dtype::F64 => convert(self.read(range), |value: f64| value as f32),
-            Dtype::F32 => self.read(range),
-            Dtype::F16 => convert(self.read(range), f16::to_f32),
-            Dtype::BF16 => convert(self.read(range), bf16::to_f32),
-            Dtype::I64 => convert(self.read(range), |value: i64| value as f32),
-            Dtype::I32 => convert(self.read(range), |value: i32| value as f32),
-            Dtype::I16 => convert(self.read::<i16>(range), f32::from),
-            Dtype::I8 => convert(self.read::<i8>(range), f32::from),
-            other => self.blame(Err(invalid!("expected floats or signed integers, not {other}"))),
-        }
+        let size = self.entry.dtype.bitsize() / 8;
+        self.blame(to_f32(self.entry.dtype, &self.read(range.start * size..range.end * size)?))
     }
 
     /// Adds the file and the tensor's name to an error about its content.

@@ -102,3 +102,12 @@ fn gpu_conversions_equal_the_hosts() {
     check_conversions::<f16>();
     check_conversions::<bf16>();
 }
+
+/// So that the sanitizers see the kernels that only `bench` uses.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_ceilings_are_measured() {
+    let card = Ceilings::measure(gpu()).unwrap();
+    let rates = [card.read_gbps, card.fill_gbps, card.copy_gbps];
+    assert!(rates.iter().all(|rate| rate.is_normal() && *rate > 0.0), "{rates:?}");
+}

@@ -6,6 +6,7 @@ mod support;
 
 mod baseline;
 mod cache;
+mod commands;
 mod device;
 mod formulas;
 mod npy;
@@ -13,6 +14,6 @@ mod output;
 mod params;
 mod pipeline;
 mod primitive_kernels;
-mod program;
 mod reductions;
 mod report;
+mod text;

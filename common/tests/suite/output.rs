@@ -38,7 +38,7 @@ fn a_folder_replaces_only_its_like() {
     let scratch = Scratch::new();
     let path = scratch.path("out");
     let write = |content: &str| {
-        let folder = OutputFolder::create(&path, &["a".into()])?;
+        let folder = OutputFolder::create(&path, &["a"])?;
         fs::write(folder.path().join("a"), content)?;
         common::Result::Ok(folder)
     };

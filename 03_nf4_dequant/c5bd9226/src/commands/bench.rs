@@ -70,10 +70,9 @@ pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
     let gpu = device.open_gpu()?;
     let rungs = device.rungs(gpu.as_ref()).into_iter();
     let rungs: Vec<_> = rungs.filter_map(|rung| Some((rung.gpu?, rung.kernel))).collect();
-    let mut bench = Bench::start(flags, gpu.as_ref())?;
+    let mut bench = Bench::start(flags, gpu.as_ref(), cases.len())?;
     let longest = cases.iter().map(|Case(_, rows, cols)| rows * cols).max();
     let all_weights = random::normal::<bf16>(longest.unwrap_or(0), 0)?;
-    let progress = common::report::progress(cases.iter().map(|case| case.traffic().read).sum());
     for case @ &Case(operation, rows, cols) in cases {
         let weights = &all_weights[..rows * cols];
         let timings = match operation {
@@ -86,9 +85,7 @@ pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
         for (kernel, timing) in timings? {
             bench.record(&case.name(), &kernel, case.traffic(), timing);
         }
-        progress.inc(case.traffic().read as u64);
     }
-    drop(progress);
     bench.finish()
 }
 

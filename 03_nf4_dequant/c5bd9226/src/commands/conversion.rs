@@ -6,7 +6,7 @@ use common::{Result, report};
 
 use super::Job;
 use crate::convert::{Outcome, Plan};
-use crate::formats::checkpoint::Checkpoint;
+use crate::files::checkpoint::Checkpoint;
 
 /// Carries out a conversion of `source` with a progress bar, and logs it.
 pub fn convert(job: &mut Job, source: &Checkpoint, plan: &Plan, output: &Path) -> Result<Outcome> {

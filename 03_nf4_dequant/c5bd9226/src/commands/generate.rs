@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use common::float::bf16;
 use common::output::{OutputFile, check_distinct};
+use common::parse::count;
+use common::tensors::{Dtype, Entry, safetensors};
 use common::{Result, random};
 
 use super::quantize::blocksize;
-use crate::formats::checkpoint::has_safetensors_name;
-use crate::formats::course;
-use crate::formats::safetensors::{self, Dtype, Entry};
+use crate::files::checkpoint::has_safetensors_name;
+use crate::files::course;
 use crate::{Format, QuantType, cpu};
 
 /// The arguments of `gen`.
@@ -22,10 +23,10 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     params: Option<PathBuf>,
     /// Rows of the matrix
-    #[arg(long, default_value_t = 4096)]
+    #[arg(long, default_value_t = 4096, value_parser = count::<usize>)]
     rows: usize,
     /// Columns of the matrix
-    #[arg(long, default_value_t = 4096)]
+    #[arg(long, default_value_t = 4096, value_parser = count::<usize>)]
     cols: usize,
     /// Weights per scale: a power of two from 32 to 4096
     #[arg(long, default_value_t = 64, value_parser = blocksize)]

@@ -7,9 +7,10 @@ mod generate;
 mod quantize;
 mod run;
 
-use clap::{Parser, Subcommand};
+use clap::Parser;
 use common::Result;
 use common::bench::BenchFlags;
+use common::program::Program;
 
 use crate::gpu::Kernel;
 
@@ -19,15 +20,7 @@ type Job = common::job::Job<Kernel>;
 /// Dequantises and quantises NF4 and FP4 weights. With no command, runs a short demo.
 #[derive(Debug, Parser)]
 #[command(version)]
-pub struct Cli {
-    #[command(subcommand)]
-    command: Option<Command>,
-    #[command(flatten)]
-    device: DeviceFlags,
-}
-
-#[derive(Debug, Subcommand)]
-enum Command {
+pub enum Command {
     /// Dequantise a course weight file, a bitsandbytes .safetensors file or a model folder
     Run(run::Args),
     /// Quantise a dense .safetensors file or model folder for bitsandbytes
@@ -38,16 +31,19 @@ enum Command {
     Bench(BenchFlags),
 }
 
-impl Cli {
-    /// Carries out the command.
-    pub fn execute(&self) -> Result<()> {
-        self.device.start_threads()?;
-        match &self.command {
-            None => demo::execute(&self.device),
-            Some(Command::Run(args)) => run::execute(args, &self.device),
-            Some(Command::Quantize(args)) => quantize::execute(args, &self.device),
-            Some(Command::Gen(args)) => generate::execute(args),
-            Some(Command::Bench(flags)) => bench::execute(flags, &self.device),
+impl Program for Command {
+    type Kernel = Kernel;
+
+    fn demo(device: &DeviceFlags) -> Result<()> {
+        demo::execute(device)
+    }
+
+    fn execute(&self, device: &DeviceFlags) -> Result<()> {
+        match self {
+            Self::Run(args) => run::execute(args, device),
+            Self::Quantize(args) => quantize::execute(args, device),
+            Self::Gen(args) => generate::execute(args),
+            Self::Bench(flags) => bench::execute(flags, device),
         }
     }
 }

@@ -5,12 +5,12 @@ use std::time::Instant;
 
 use common::cli::JobFlags;
 use common::report::{self, Table, significant};
-use common::{Result, invalid};
+use common::{Result, parse};
 
 use super::conversion::convert;
 use super::{DeviceFlags, Job};
 use crate::convert::{Selection, TensorError, plan_quantize};
-use crate::formats::checkpoint::Checkpoint;
+use crate::files::checkpoint::Checkpoint;
 use crate::{Format, QuantType};
 
 /// The arguments of `quantize`.
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// The kind of 4-bit code
-    #[arg(long, value_enum, ignore_case = true, default_value_t = QuantType::Nf4)]
+    #[arg(long, value_enum, default_value_t = QuantType::Nf4)]
     quant_type: QuantType,
     /// Weights per scale: a power of two from 32 to 4096
     #[arg(long, default_value_t = 64, value_parser = blocksize)]
@@ -38,8 +38,7 @@ pub struct Args {
 
 /// Parses a `--blocksize`.
 pub fn blocksize(text: &str) -> Result<usize> {
-    let number = text.parse().map_err(|_| invalid!("expected a whole number"))?;
-    Format::new(QuantType::Nf4, number, true).map(Format::blocksize)
+    Format::new(QuantType::Nf4, parse::count(text)?, true).map(Format::blocksize)
 }
 
 /// Runs the command.

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use common::baseline::Difference;
-use common::cli::{JobFlags, positive, present};
+use common::cli::{JobFlags, present};
 use common::float::{Float, FloatType};
 use common::input::{file_len, read_at};
 use common::output::OutputFile;
+use common::parse::positive;
 use common::report::warn;
 use common::timing::gigabytes_per_second;
 use common::{InFile, Result, ensure, invalid, with_float};
@@ -17,9 +18,9 @@ use super::{DeviceFlags, Job};
 use crate::Quantized;
 use crate::convert::plan_dequantize;
 use crate::engine::{Backend, Engine};
-use crate::formats::checkpoint::Checkpoint;
-use crate::formats::course;
-use crate::formats::params::CourseParams;
+use crate::files::checkpoint::Checkpoint;
+use crate::files::course;
+use crate::files::params::CourseParams;
 
 /// The arguments of `run`.
 #[derive(Debug, clap::Args)]
@@ -33,7 +34,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     params: Option<PathBuf>,
     /// The output type [default: from --params, else a checkpoint's own, else bf16]
-    #[arg(long, value_enum, ignore_case = true)]
+    #[arg(long, value_enum)]
     dtype: Option<FloatType>,
     /// bitsandbytes' raw output for this course file, to log the error against
     #[arg(long, value_name = "FILE")]
@@ -54,7 +55,7 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let check_params =
         |blocksize, shape| params.as_ref().map_or(Ok(()), |params| params.check(blocksize, shape));
     let inputs = present([Some(&args.weights), args.params.as_ref(), args.reference.as_ref()]);
-    let begin = || Job::begin(start, &inputs, &[&args.output], &args.job, device);
+    let outputs = [args.output.as_path()];
 
     if Checkpoint::is_at(&args.weights) {
         ensure!(
@@ -66,19 +67,20 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
         for weight in plan.converted() {
             check_params(weight.format.blocksize(), None)?;
         }
-        let mut job = begin()?;
+        let mut job = Job::begin(start, &inputs, &outputs, &args.job, device)?;
         convert(&mut job, &source, &plan, &args.output)?;
         return job.finish(|_| ());
     }
 
-    let course::CourseWeights { shape, tensor, warning } = course::read(&args.weights)?;
+    let load = || course::read(&args.weights);
+    let (mut job, course::CourseWeights { shape, tensor, warning }) =
+        Job::begin_while(start, [&inputs, &outputs], &args.job, device, load)?;
     warning.into_iter().for_each(warn);
     let (blocksize, dtype) = (tensor.format().blocksize(), dtype.unwrap_or(FloatType::Bf16));
     check_params(blocksize, Some(shape))?;
     if let Some(path) = &args.reference {
         check_reference(path, tensor.len(), dtype).in_file(path)?;
     }
-    let mut job = begin()?;
     job.log.set("rows", shape[0]);
     job.log.set("cols", shape[1]);
     job.log.set("blocksize", blocksize);

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use bytemuck::BoxBytes;
 use common::float::{Float, FloatType};
+use common::tensors::{Entry, dtype_of};
 use common::{InFile, Result, invalid, with_float};
 
 use super::{JOB_LEN, Plan, Product, is_transposed, spans, transpose};
 use crate::engine::Engine;
-use crate::formats::bitsandbytes::{Contents, Weight};
-use crate::formats::checkpoint::Checkpoint;
-use crate::formats::safetensors::{Entry, dtype_of};
+use crate::files::bitsandbytes::{Contents, Weight};
+use crate::files::checkpoint::Checkpoint;
 
 /// Decodes a span of a weight, or all of one that must be transposed.
 #[derive(Debug)]

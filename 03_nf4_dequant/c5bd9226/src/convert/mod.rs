@@ -13,6 +13,7 @@ use std::path::Path;
 use bytemuck::BoxBytes;
 use common::Result;
 use common::pipeline::{overlap, spans};
+use common::tensors::{Entry, Stored};
 use common::timing::ComputeTime;
 pub use dequantize::plan_dequantize;
 pub use quantize::{TensorError, plan_quantize};
@@ -20,11 +21,10 @@ use rayon::prelude::*;
 pub use selection::Selection;
 
 use crate::engine::{Backend, Engine};
-use crate::formats::bitsandbytes::Description;
-use crate::formats::checkpoint::Checkpoint;
-use crate::formats::config::Config;
-use crate::formats::safetensors::{Entry, Stored};
-use crate::formats::writer::CheckpointWriter;
+use crate::files::bitsandbytes::Description;
+use crate::files::checkpoint::Checkpoint;
+use crate::files::config::Config;
+use crate::files::writer::CheckpointWriter;
 
 /// Enough for reading, copying, computing and writing to go on at once.
 const WORKERS: usize = 3;

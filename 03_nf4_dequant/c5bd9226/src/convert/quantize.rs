@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 
 use common::baseline::Difference;
 use common::float::Float;
+use common::tensors::{Entry, Stored};
 use common::{InFile, Result, ensure, invalid, with_float};
 use rayon::prelude::*;
 
 use super::{Plan, Product, Selection, is_transposed, spans, transpose};
 use crate::engine::Engine;
-use crate::formats::bitsandbytes::{Contents, Description};
-use crate::formats::checkpoint::Checkpoint;
-use crate::formats::safetensors::{Entry, Stored};
+use crate::files::bitsandbytes::{Contents, Description};
+use crate::files::checkpoint::Checkpoint;
 use crate::{Format, Quantized, cpu};
 
 /// Weights that are decoded at a time to measure the error.

@@ -1,8 +1,7 @@
 //! Which tensors to quantise. Loaders expect it of linear layers only, and a checkpoint does not say
 //! which those are, so the choice goes by name.
 
-use crate::formats::safetensors::Entry;
-
+use common::tensors::Entry;
 /// Modules that stay dense, beside those with `embed` in their name: other embeddings, output
 /// layers, and the routers of mixtures of experts.
 const DENSE_MODULES: [&str; 14] = [

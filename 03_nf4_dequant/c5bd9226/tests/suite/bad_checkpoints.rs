@@ -1,12 +1,12 @@
 use std::fs;
 
 use nf4_dequant::engine::Backend;
-use nf4_dequant::formats::bitsandbytes::Contents;
-use nf4_dequant::formats::checkpoint::Checkpoint;
+use nf4_dequant::files::bitsandbytes::Contents;
+use nf4_dequant::files::checkpoint::Checkpoint;
 use safetensors::Dtype;
 use serde_json::{Value, json};
 
-use crate::helpers::{TINY_LLAMA, Tensor, Tensors, VARIANTS, load, refuse, serialize, succeed};
+use crate::fixtures::{TINY_LLAMA, Tensor, Tensors, VARIANTS, load, refuse, serialize, succeed};
 use crate::support::Scratch;
 
 const WEIGHT: &str = "nf4_32.weight";

@@ -10,7 +10,7 @@ use nf4_dequant::{Format, QuantType, cpu};
 use safetensors::Dtype;
 use serde_json::{Value, json};
 
-use crate::helpers::{
+use crate::fixtures::{
     TINY_LLAMA, Tensor, Tensors, VARIANTS, assert_same_tensors, load, serialize, succeed,
 };
 use crate::support::{Scratch, assert_contains, names_in};

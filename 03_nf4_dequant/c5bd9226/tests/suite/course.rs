@@ -3,7 +3,7 @@ use std::fs;
 use approx::assert_relative_eq;
 use nf4_dequant::engine::Backend;
 
-use crate::helpers::{VARIANTS, refuse, succeed};
+use crate::fixtures::{VARIANTS, refuse, succeed};
 use crate::support::{Scratch, assert_contains};
 
 /// The sections of the sample: 193 x 171 weights in 516 blocks and 3 groups.
@@ -129,7 +129,7 @@ fn params_that_contradict_the_weights_are_refused() {
         ("rows = 193\ncols = 170", "line 2: cols = \"170\": the weights have 171"),
         ("groupsize = 128", "the weights have 256"),
         ("blocksize = many", "expected a whole number"),
-        ("compute_type = int8", "expected bf16, fp16 or fp32"),
+        ("compute_type = int8", "expected one of bf16, fp16, fp32"),
     ] {
         scratch.write("p.txt", content);
         refuse(&scratch, "run weights.bin --params p.txt -o out", cause);

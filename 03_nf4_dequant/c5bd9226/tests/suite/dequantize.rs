@@ -9,7 +9,7 @@ use nf4_dequant::gpu::{Dequantizer, DeviceTensor, Kernel};
 use nf4_dequant::{Format, QuantType, Quantized, cpu};
 use proptest::prelude::*;
 
-use crate::helpers::{all_formats, random_tensor};
+use crate::fixtures::{all_formats, random_tensor};
 use crate::support::{assert_contains, gpu, gpu_backends, message, seeded};
 
 /// Values on either side of an output, which must survive.

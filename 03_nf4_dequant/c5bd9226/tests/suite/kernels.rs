@@ -5,7 +5,7 @@ use common::float::FloatType;
 use nf4_dequant::gpu::{Kernel, MatvecPlan, dequantize_source, nest_source, quantize_source};
 use nf4_dequant::{Format, MatvecShape};
 
-use crate::helpers::all_formats;
+use crate::fixtures::all_formats;
 use crate::support::{ARCHITECTURES, assert_compile_cleanly, assert_portable};
 
 /// Every format with each kernel, every type, and every batch with each launch shape of the product.

@@ -9,10 +9,10 @@ mod tensors;
 
 mod bad_checkpoints;
 mod checkpoints;
-mod command_line;
+mod commands;
 mod course;
 mod dequantize;
-mod helpers;
+mod fixtures;
 mod kernels;
 mod matvec;
 mod outside;

@@ -7,7 +7,7 @@ use nf4_dequant::gpu::{DeviceTensor, Kernel, Matvec, MatvecPlan};
 use nf4_dequant::{Format, MatvecShape, QuantType, Quantized, cpu};
 use rayon::prelude::*;
 
-use crate::helpers::{all_formats, random_tensor};
+use crate::fixtures::{all_formats, random_tensor};
 use crate::support::{assert_contains, gpu_backends, message};
 
 /// Multiplies into a poisoned buffer, whose last value must survive.

@@ -3,7 +3,7 @@ use std::fs;
 use nf4_dequant::engine::Backend;
 
 use crate::checkpoints::check_decoding;
-use crate::helpers::succeed;
+use crate::fixtures::succeed;
 use crate::quantize::check_against_bitsandbytes;
 use crate::support::{Scratch, gpu_backends, outside_data};
 

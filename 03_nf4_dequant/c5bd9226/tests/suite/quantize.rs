@@ -5,11 +5,11 @@ use common::baseline::Difference;
 use common::float::{Float, FloatType, bf16};
 use common::{random, with_float};
 use nf4_dequant::engine::{Backend, Engine};
-use nf4_dequant::formats::bitsandbytes::Contents;
-use nf4_dequant::formats::checkpoint::Checkpoint;
+use nf4_dequant::files::bitsandbytes::Contents;
+use nf4_dequant::files::checkpoint::Checkpoint;
 use nf4_dequant::{Format, QuantType, Quantized, cpu};
 
-use crate::helpers::{VARIANTS, all_formats, load};
+use crate::fixtures::{VARIANTS, all_formats, load};
 use crate::support::{assert_contains, gpu_backends, message};
 
 fn codes(tensor: &Quantized) -> Vec<u8> {

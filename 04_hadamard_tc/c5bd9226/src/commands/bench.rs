@@ -5,7 +5,7 @@ use common::cli::value_name;
 use common::float::FloatType::{Bf16, Fp16, Fp32};
 use common::float::{Float, FloatType};
 use common::gpu::Gpu;
-use common::{Result, random, report, with_float};
+use common::{Result, random, with_float};
 
 use super::DeviceFlags;
 use crate::Code::{Fp8, Int4};
@@ -54,18 +54,15 @@ impl Case {
 pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
     let cases = flags.select(&CASES, Case::name)?;
     let gpu = device.open_gpu()?;
-    let mut bench = Bench::start(flags, gpu.as_ref())?;
-    let progress = report::progress_in_steps(cases.len());
+    let mut bench = Bench::start(flags, gpu.as_ref(), cases.len())?;
     for same_type in cases.chunk_by(|a, b| a.0 == b.0) {
         with_float!(same_type[0].0, T => {
             let values = random::normal::<T>(VALUES, 0)?;
             for case in same_type {
                 measure(&mut bench, case, &values, device, gpu.as_ref())?;
-                progress.inc(1);
             }
         });
     }
-    drop(progress);
     bench.finish()
 }
 

@@ -7,9 +7,9 @@ use common::float::f16;
 use common::report::{self, Table, significant};
 
 use super::DeviceFlags;
-use crate::activations::with_outliers;
-use crate::engine::{Backend, Engine};
+use crate::engine::Engine;
 use crate::gpu::Fusion;
+use crate::samples::with_outliers;
 use crate::{Code, Quantization, Rotation, Settings, Signs};
 
 const SIDE: usize = 4096;
@@ -22,8 +22,7 @@ pub fn execute(device: &DeviceFlags) -> Result<()> {
     let settings = Settings { signs: Some(Signs::Seeded(0)), ..Settings::default() };
     let rotation = settings.rotation(SIDE)?;
     let inverse = Settings { inverse: true, ..settings }.rotation(SIDE)?;
-    let backend =
-        Backend { gpu: gpu.as_ref(), kernel: device.kernel.unwrap_or_default(), verify: false };
+    let backend = device.backend(gpu.as_ref());
     report::print(format_args!(
         "{SIDE} x {SIDE} fp16 activations with a few channels {GAIN} times as large, on {}\n\n{}\n",
         device_name(backend.gpu),
@@ -32,8 +31,7 @@ pub fn execute(device: &DeviceFlags) -> Result<()> {
 
     let int4 = Quantization::new(Code::Int4, SIDE);
     let mut table = Table::new(["kernel", "rotate, ms", "with INT4, ms", "error", "fused bits"]);
-    let on_cpu = Backend { verify: true, ..Backend::default() };
-    for backend in [on_cpu].into_iter().chain(device.rungs(gpu.as_ref())) {
+    for backend in device.ladder(gpu.as_ref()) {
         let mut engine = Engine::new(backend)?;
         engine.quantize(&rotation, int4, &rows)?;
         table.row([

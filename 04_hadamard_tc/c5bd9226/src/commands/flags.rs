@@ -3,7 +3,8 @@
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use common::{Result, ensure, invalid};
+use common::parse::finite;
+use common::{Result, invalid};
 
 use crate::files::TableFile;
 use crate::{Code, Convention, Factor, Matrix, Settings, Signs};
@@ -31,7 +32,7 @@ pub struct TransformFlags {
     #[arg(long)]
     pub pad: bool,
     /// Whose matrices of order 12, 20 and 28 to use
-    #[arg(long, value_enum, ignore_case = true, value_name = "NAME", default_value = "dao")]
+    #[arg(long, value_enum, value_name = "NAME", default_value = "dao")]
     convention: Convention,
     /// Use the built-in matrix of this order, such as 40 where 20 would do
     #[arg(long, value_name = "K")]
@@ -77,7 +78,7 @@ impl TransformFlags {
 #[command(next_help_heading = "Quantisation", about = None)]
 pub struct QuantFlags {
     /// Write codes as NAME and their scales as NAME_scale
-    #[arg(long, value_enum, ignore_case = true, value_name = "CODE")]
+    #[arg(long, value_enum, value_name = "CODE")]
     pub quant: Option<Code>,
     /// Values per scale [default: a row]
     #[arg(long, value_name = "G", requires = "quant")]
@@ -85,10 +86,4 @@ pub struct QuantFlags {
     /// For INT4, the part of the largest magnitude that maps to 7 [default: 1]
     #[arg(long, value_name = "X", requires = "quant")]
     pub clip: Option<f32>,
-}
-
-fn finite(text: &str) -> Result<f64> {
-    let number = text.parse().unwrap_or(f64::NAN);
-    ensure!(number.is_finite(), "expected a finite number");
-    Ok(number)
 }

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use common::cli::positive;
 use common::float::FloatType;
+use common::parse::{count, positive};
 use common::tensors::{Entry, dtype_of, element_count};
 use common::{Result, with_float};
 
-use crate::activations::with_outliers;
 use crate::files::{Destination, Writer};
+use crate::samples::with_outliers;
 
 /// The arguments of `gen`.
 #[derive(Debug, clap::Args)]
@@ -17,10 +17,10 @@ pub struct Args {
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// The axes, such as batch,seq_len,num_heads,head_dim
-    #[arg(long, value_delimiter = ',', default_value = "4,512,32,128")]
+    #[arg(long, value_delimiter = ',', default_value = "4,512,32,128", value_parser = count::<usize>)]
     shape: Vec<usize>,
     /// The type
-    #[arg(long, value_enum, ignore_case = true, default_value = "fp16")]
+    #[arg(long, value_enum, default_value = "fp16")]
     dtype: FloatType,
     /// Make one channel in 512 this many times as large as the others
     #[arg(long, value_name = "GAIN", default_value_t = 1.0, value_parser = positive)]

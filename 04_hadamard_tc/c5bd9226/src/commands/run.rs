@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(long = "tensor", value_name = "NAME")]
     tensors: Vec<String>,
     /// Round to this type first, and compute in it [default: the tensor's own]
-    #[arg(long, value_enum, ignore_case = true)]
+    #[arg(long, value_enum)]
     dtype: Option<FloatType>,
     #[command(flatten)]
     job: JobFlags,

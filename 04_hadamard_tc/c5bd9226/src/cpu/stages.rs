@@ -68,9 +68,6 @@ fn butterfly<S: Simd>(simd: S, a: S::f32s, b: S::f32s) -> (S::f32s, S::f32s) {
 #[inline(always)]
 pub fn mix<S: Simd>(simd: S, matrix: &Matrix, vectors: &mut [S::f32s], run: usize) {
     let order = matrix.order();
-    let pattern =
-        |quad: &[i8]| quad.iter().rev().fold(0, |bits, &entry| 2 * bits + u8::from(entry < 0));
-    let patterns: Vec<u8> = matrix.entries().chunks(4).map(pattern).collect();
     let zero = simd.splat_f32s(0.0);
     let mut tables = vec![[zero; 16]; order / 4];
     for transform in vectors.chunks_exact_mut(order * run) {
@@ -83,9 +80,9 @@ pub fn mix<S: Simd>(simd: S, matrix: &Matrix, vectors: &mut [S::f32s], run: usiz
                     *sum = simd.add_f32s(low[bits % 4], high[bits / 4]);
                 }
             }
-            for (row, patterns) in patterns.chunks_exact(order / 4).enumerate() {
+            for (row, quads) in matrix.quads().chunks_exact(order / 4).enumerate() {
                 let mut sum = zero;
-                for (table, &bits) in tables.iter().zip(patterns) {
+                for (table, &bits) in tables.iter().zip(quads) {
                     sum = simd.add_f32s(sum, table[usize::from(bits % 16)]);
                 }
                 transform[row * run + column] = sum;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use common::input::{data_lines, has_extension, quoted, read_text};
-use common::{InFile, Result, ensure, invalid};
+use common::{AtLine, InFile, Result, ensure, invalid};
 
 use super::TensorFile;
 use crate::{Matrix, Rotation, Signs};
@@ -91,7 +91,7 @@ fn parse_text(text: &str) -> Result<(Vec<usize>, Vec<i8>)> {
     // Editors and papers turn the hyphen into a true minus or a dash.
     let text = text.replace(['\u{2212}', '\u{2013}'], "-");
     for (number, line) in data_lines(&text) {
-        let row = parse_row(line).map_err(|error| invalid!("line {number}: {error}"))?;
+        let row = parse_row(line).at_line(number)?;
         if !row.is_empty() {
             let first = *width.get_or_insert(row.len());
             let len = row.len();

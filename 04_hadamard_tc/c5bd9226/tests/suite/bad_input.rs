@@ -3,8 +3,8 @@ use hadamard_tc::Settings;
 use hadamard_tc::engine::Backend;
 use safetensors::Dtype;
 
-use crate::command_line::mixed_file;
-use crate::helpers::{blocks, execute, refuse, succeed};
+use crate::commands::mixed_file;
+use crate::fixtures::{blocks, execute, refuse, succeed};
 use crate::support::{Scratch, assert_contains, expect_exit, message};
 use crate::tensors::{Tensor, Tensors, serialize};
 

@@ -8,7 +8,7 @@ use hadamard_tc::{Code, Convention, Factor, Quantization, Quantized, Settings, S
 use rayon::prelude::*;
 use safetensors::Dtype;
 
-use crate::helpers::{blocks, plain, quantize, rotate};
+use crate::fixtures::{blocks, plain, quantize, rotate};
 use crate::tensors::{Tensor, Tensors, load};
 
 fn golden(name: &str) -> Tensors {

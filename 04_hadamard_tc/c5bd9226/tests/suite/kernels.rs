@@ -6,7 +6,7 @@ use common::gpu::Arch;
 use hadamard_tc::gpu::{Card, Kernel, Plan, Task};
 use hadamard_tc::{Code, Quantization, Rotation, Settings};
 
-use crate::helpers::{MODEL_WIDTHS, blocks, plain, signed, supported_sizes};
+use crate::fixtures::{MODEL_WIDTHS, blocks, plain, signed, supported_sizes};
 use crate::support::{ARCHITECTURES, assert_compile_cleanly, assert_portable};
 
 const H100: Arch = Arch(90);

@@ -8,9 +8,9 @@ mod support;
 mod tensors;
 
 mod bad_input;
-mod command_line;
+mod commands;
+mod fixtures;
 mod golden;
-mod helpers;
 mod kernels;
 mod matrices;
 mod quantize;

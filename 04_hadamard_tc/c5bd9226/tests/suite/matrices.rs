@@ -4,7 +4,7 @@ use hadamard_tc::files::TableFile;
 use hadamard_tc::{Convention, Matrix, Settings, Signs};
 use sha2::{Digest, Sha256};
 
-use crate::helpers::MODEL_WIDTHS;
+use crate::fixtures::MODEL_WIDTHS;
 use crate::support::{Scratch, assert_contains, message, outside_data};
 use crate::tensors::load;
 

@@ -1,12 +1,12 @@
 use common::baseline::Difference;
 use common::float::{Float, FloatType, bf16, f16};
 use common::with_float;
-use hadamard_tc::activations::with_outliers;
 use hadamard_tc::engine::Backend;
+use hadamard_tc::samples::with_outliers;
 use hadamard_tc::{Code, Quantization, Quantized, Rotation, Settings};
 use rayon::prelude::*;
 
-use crate::helpers::{MODEL_WIDTHS, blocks, plain, quantize, rotate, sample, signed};
+use crate::fixtures::{MODEL_WIDTHS, blocks, plain, quantize, rotate, sample, signed};
 use crate::support::gpu_backends;
 
 const CODES: [Code; 2] = [Code::Fp8, Code::Int4];

@@ -9,7 +9,7 @@ use hadamard_tc::{Code, Factor, Matrix, Quantization, Rotation, Settings, cpu};
 use proptest::prelude::*;
 use rayon::prelude::*;
 
-use crate::helpers::{
+use crate::fixtures::{
     MODEL_WIDTHS, blocks, bytes, plain, quantize, rotate, sample, signed, supported_sizes,
 };
 use crate::support::{assert_contains, gpu, gpu_backends, message, seeded};

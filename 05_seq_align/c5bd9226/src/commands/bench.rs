@@ -11,7 +11,7 @@ use common::bench::{Bench, BenchFlags, Traffic};
 use common::output::OutputFile;
 use common::pipeline::{overlap, spans};
 use common::timing::{Timing, elapsed_ms};
-use common::{Error, InFile, Result, invalid, report};
+use common::{Error, InFile, Result, invalid};
 
 use super::DeviceFlags;
 use super::generate::save_reference;
@@ -26,8 +26,6 @@ use crate::{Index, Reads, Reference, Settings};
 const BACTERIUM: Genome = Genome { length: 4_640_000, contigs: 1, repeats: 0.02, seed: 0 };
 const MAMMAL: Genome = Genome { length: 3_000_000_000, contigs: 30, repeats: 0.0, seed: 0 };
 const REPEATS: usize = 5;
-/// No more repeats are started after this.
-const PATIENCE_MS: f64 = 3000.0;
 /// The part of the reads that a run must place at their origin to be timed.
 const LEAST_RIGHT: f64 = 0.98;
 
@@ -67,10 +65,8 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
         None => BACTERIUM.generate()?,
     };
     let gpu = device.open_gpu()?;
-    let backends: Vec<_> =
-        [Backend::default()].into_iter().chain(device.rungs(gpu.as_ref())).collect();
-    let mut bench = Bench::start(&args.flags, gpu.as_ref())?;
-    let progress = report::progress_in_steps(cases.len());
+    let backends = device.ladder(gpu.as_ref());
+    let mut bench = Bench::start(&args.flags, gpu.as_ref(), cases.len())?;
     for (name, case) in cases {
         let (timings, traffic, ceiling_ms) = match *case {
             Case::Map(count, writes) => map(&reference, count, writes, &backends, device)?,
@@ -80,21 +76,16 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
         for (backend, timing) in backends.iter().zip(timings) {
             bench.record_against(name, &backend.name(), traffic, timing, ceiling_ms);
         }
-        progress.inc(1);
     }
-    drop(progress);
     bench.finish()
 }
 
 /// Times `work` by the wall clock. What it gives is dropped outside the clock.
 fn measure<T>(mut work: impl FnMut() -> Result<T>) -> Result<Timing> {
-    let mut samples: Vec<f64> = Vec::new();
-    while samples.len() < REPEATS && samples.iter().sum::<f64>() < PATIENCE_MS {
+    Timing::repeat_briefly(REPEATS, || {
         let start = Instant::now();
-        let _result = work()?;
-        samples.push(elapsed_ms(start));
-    }
-    Ok(Timing::from_samples(samples))
+        work().map(|_result| elapsed_ms(start))
+    })
 }
 
 fn check_placed(right: usize, count: usize) -> Result<()> {

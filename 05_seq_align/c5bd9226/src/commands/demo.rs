@@ -8,7 +8,6 @@ use common::timing::elapsed_ms;
 use common::{Error, Result};
 
 use super::DeviceFlags;
-use crate::engine::Backend;
 use crate::mapping::InsertSize;
 use crate::samples::{Genome, Sequencer, Style};
 use crate::{Index, Settings};
@@ -30,8 +29,7 @@ struct Score {
 /// Runs the command.
 pub fn execute(device: &DeviceFlags) -> Result<()> {
     let gpu = device.open_gpu()?;
-    let backend =
-        Backend { gpu: gpu.as_ref(), kernel: device.kernel.unwrap_or_default(), verify: false };
+    let backend = device.backend(gpu.as_ref());
     let reference = GENOME.generate()?;
     let (course, affine) = (Settings::course(&reference), Settings::affine(&reference));
     let illumina = Sequencer::new(&reference, Style::Illumina);

@@ -3,11 +3,11 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
+use common::Result;
 use common::cli::present;
 use common::output::{OutputFile, check_distinct};
-use common::{Result, invalid};
+use common::parse::{count, fraction};
 
-use super::options::fraction;
 use crate::Reference;
 use crate::files::fasta;
 use crate::samples::{Genome, Origin, Sequencer, Style, write_fasta};
@@ -25,10 +25,10 @@ pub enum Command {
 #[derive(clap::Args, Debug)]
 pub struct ReferenceArgs {
     /// Its bases, such as 50k, 4.6M or 10G
-    #[arg(long, value_name = "N", default_value = "10M", value_parser = amount)]
+    #[arg(long, value_name = "N", default_value = "10M", value_parser = count::<u64>)]
     length: u64,
     /// The contigs that share them
-    #[arg(long, value_name = "N", default_value = "10", value_parser = amount)]
+    #[arg(long, value_name = "N", default_value = "10", value_parser = count::<u64>)]
     contigs: u64,
     /// About what part is interspersed, duplicated and tandem repeats
     #[arg(long, value_name = "PART", default_value_t = 0.0, value_parser = fraction)]
@@ -47,7 +47,7 @@ pub struct ReadsArgs {
     /// What they are drawn from
     reference: PathBuf,
     /// How many reads or pairs, such as 10k or 2M
-    #[arg(long, value_name = "N", default_value = "10k", value_parser = amount)]
+    #[arg(long, value_name = "N", default_value = "10k", value_parser = count::<u64>)]
     count: u64,
     /// Of what kind
     #[arg(long, value_enum, default_value_t = Style::Course)]
@@ -67,19 +67,6 @@ pub struct ReadsArgs {
     /// Where each was drawn, as the lines of `run`
     #[arg(long, value_name = "FILE")]
     truth: Option<PathBuf>,
-}
-
-/// Parses a count that may end in k, M or G.
-fn amount(text: &str) -> Result<u64> {
-    let lower = text.to_ascii_lowercase();
-    let scales = [("k", 1e3), ("m", 1e6), ("g", 1e9), ("", 1.0)];
-    let scaled = scales
-        .iter()
-        .find_map(|(end, scale)| Some(lower.strip_suffix(end)?.parse::<f64>().ok()? * scale));
-    let count = scaled.filter(|count| (0.0..=1e12).contains(count));
-    count
-        .map(|count| count.round() as u64)
-        .ok_or_else(|| invalid!("expected a number such as 500, 10k or 4.6M"))
 }
 
 /// Runs the command.

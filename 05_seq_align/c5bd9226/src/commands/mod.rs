@@ -2,37 +2,32 @@
 
 mod bench;
 mod demo;
+mod flags;
 mod generate;
-mod job;
-mod options;
 mod outputs;
 mod queue;
+mod request;
+mod run;
 mod totals;
 mod worker;
 
-use clap::{Parser, Subcommand};
+use clap::Parser;
 use common::Result;
+use common::program::Program;
 
 use crate::gpu::Kernel;
 
 type DeviceFlags = common::cli::DeviceFlags<Kernel>;
+type Job = common::job::Job<Kernel>;
 
 /// Maps short reads to genomes. With no command, runs a short demo.
 #[derive(Debug, Parser)]
 #[command(version)]
-pub struct Cli {
-    #[command(subcommand)]
-    command: Option<Command>,
-    #[command(flatten)]
-    device: DeviceFlags,
-}
-
-#[derive(Debug, Subcommand)]
-enum Command {
+pub enum Command {
     /// The course's job: a line with the origin of each read
-    Run(options::RunArgs),
+    Run(flags::RunArgs),
     /// Map reads or pairs, and write SAM
-    Map(options::MapArgs),
+    Map(flags::MapArgs),
     /// Write a random reference, or reads drawn from a reference
     #[command(subcommand)]
     Gen(generate::Command),
@@ -40,25 +35,28 @@ enum Command {
     Bench(bench::Args),
 }
 
-impl Cli {
-    /// Whether it maps with seeds, which keeps the host busier than the card.
-    pub fn is_bound_by_host(&self) -> bool {
-        match &self.command {
-            Some(Command::Run(args)) => !args.request().is_exhaustive(),
-            Some(Command::Map(args)) => !args.request().is_exhaustive(),
-            _ => false,
+impl Program for Command {
+    type Kernel = Kernel;
+
+    fn demo(device: &DeviceFlags) -> Result<()> {
+        demo::execute(device)
+    }
+
+    fn execute(&self, device: &DeviceFlags) -> Result<()> {
+        match self {
+            Self::Run(args) => run::execute(&args.request(), device),
+            Self::Map(args) => run::execute(&args.request(), device),
+            Self::Gen(command) => generate::execute(command),
+            Self::Bench(args) => bench::execute(args, device),
         }
     }
 
-    /// Carries out the command.
-    pub fn execute(&self) -> Result<()> {
-        self.device.start_threads()?;
-        match &self.command {
-            None => demo::execute(&self.device),
-            Some(Command::Run(args)) => job::execute(&args.request(), &self.device),
-            Some(Command::Map(args)) => job::execute(&args.request(), &self.device),
-            Some(Command::Gen(command)) => generate::execute(command),
-            Some(Command::Bench(args)) => bench::execute(args, &self.device),
+    /// With seeds the host is busier than the card, and `bench` starts processes of its own.
+    fn needs_many_queues(&self) -> bool {
+        match self {
+            Self::Run(args) => args.request().is_exhaustive(),
+            Self::Map(args) => args.request().is_exhaustive(),
+            Self::Gen(_) | Self::Bench(_) => true,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use common::Result;
 use common::output::OutputFile;
 
-use super::options::Request;
+use super::request::Request;
 
 /// The outputs, which appear only when all is done.
 pub struct Files {

@@ -1,9 +1,32 @@
 //! The counts and times of a job, as its log has them.
 
-use common::report::Log;
+use std::path::Path;
 
+use common::report::{Log, warn};
+
+use super::Job;
 use super::worker::Tally;
 use crate::files::tables::{Class, Summary};
+use crate::mapping::InsertSize;
+use crate::{MAX_READ_LENGTH, Reference, Settings};
+
+/// Logs what the job has worked out from its input.
+pub fn log_setting(
+    log: &mut Log,
+    reference: &Reference,
+    settings: Settings,
+    insert: Option<&InsertSize>,
+) {
+    log.set("reference_bases", reference.length());
+    if let Some(seeding) = settings.seeding {
+        log.set("seed_length", seeding.length);
+        log.set("seed_stride", seeding.stride);
+    }
+    if let Some(insert) = insert {
+        log.measure("insert_mean", insert.mean);
+        log.measure("insert_deviation", insert.deviation);
+    }
+}
 
 /// What a job came to.
 pub struct Totals {
@@ -17,12 +40,25 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub fn per_worker(&self, ms: f64) -> f64 {
+    fn per_worker(&self, ms: f64) -> f64 {
         ms / self.workers.max(1) as f64
     }
 
-    pub fn log(&self, log: &mut Log) {
-        let Tally { effort, parse_ms, format_ms, .. } = self.tally;
+    /// Warns of what the user may not expect of the file of `reads`.
+    pub fn warn(&self, reads: &Path) {
+        if self.reads == 0 {
+            warn(format_args!("{}: it holds no reads", reads.display()));
+        }
+        if let count @ 1.. = self.tally.too_long {
+            warn(format_args!(
+                "{count} reads of over {MAX_READ_LENGTH} bases are listed as not placed"
+            ));
+        }
+    }
+
+    pub fn log(&self, job: &mut Job) {
+        let Tally { effort, parse_ms, format_ms, map_ms, second_ms, .. } = self.tally;
+        let log = &mut job.log;
         let stages = [
             ("parse_ms", parse_ms),
             ("seed_ms", effort.seed_ms),
@@ -40,5 +76,8 @@ impl Totals {
             .for_each(|(name, count)| log.set(name, count));
         log.measure("reads_per_second", 1e3 * self.reads as f64 / self.mapping_ms);
         log.measure("gcups", effort.cells as f64 / self.mapping_ms / 1e6);
+        if job.backend().verify && job.backend().gpu.is_some() {
+            job.log_speedup(self.per_worker(second_ms), self.per_worker(map_ms));
+        }
     }
 }

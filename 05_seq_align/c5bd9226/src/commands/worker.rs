@@ -6,7 +6,7 @@ use common::input::quoted;
 use common::timing::elapsed_ms;
 use common::{Error, Result, ensure};
 
-use super::options::{Format, Request};
+use super::request::{Format, Request};
 use crate::files::records::Record;
 use crate::files::sam::{self, Sam};
 use crate::files::source::{Batch, Fault, Text};

@@ -2,6 +2,7 @@
 
 mod bgzf;
 pub mod fasta;
+mod read_group;
 pub mod records;
 pub mod sam;
 pub mod source;

@@ -1,11 +1,10 @@
 //! Writing SAM.
 
-use std::str::FromStr;
-
-use common::{Error, Result, ensure, invalid};
+use common::{Result, ensure};
 use wide::u8x16;
 
 use super::push_number;
+pub use super::read_group::ReadGroup;
 use super::records::Record;
 use crate::bases::{are_plain, complement, spelled};
 use crate::mapping::{Mapped, Outcome, Placement};
@@ -20,37 +19,6 @@ const MATE_UNMAPPED: u16 = 0x8;
 const REVERSE: u16 = 0x10;
 const MATE_REVERSE: u16 = 0x20;
 const FIRST: u16 = 0x40;
-
-/// The `@RG` line of a header.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ReadGroup {
-    id: String,
-    line: String,
-}
-
-impl FromStr for ReadGroup {
-    type Err = Error;
-
-    /// Takes a line such as `@RG\tID:lane1\tSM:patient`, with tabs or with `\t` for them. A bare
-    /// name is both the group and its sample.
-    fn from_str(text: &str) -> Result<Self> {
-        let mut text = text.replace("\\t", "\t");
-        if !text.contains(['\t', ':']) {
-            text = format!("ID:{text}\tSM:{text}");
-        }
-        let fields = text.strip_prefix("@RG\t").unwrap_or(&text);
-        for field in fields.split('\t') {
-            let is_field = matches!(field.as_bytes(), [a, b, b':', _, ..] if a.is_ascii_alphabetic() && b.is_ascii_alphanumeric());
-            ensure!(
-                is_field && !field.contains(char::is_control),
-                "{field:?} is no field such as SM:patient"
-            );
-        }
-        let id = fields.split('\t').find_map(|field| field.strip_prefix("ID:"));
-        let id = id.ok_or_else(|| invalid!("it needs an ID: field"))?;
-        Ok(Self { id: id.into(), line: format!("@RG\t{fields}\n") })
-    }
-}
 
 /// Refuses a read's name that would spoil the file.
 pub fn check_name(name: &[u8]) -> Result<()> {

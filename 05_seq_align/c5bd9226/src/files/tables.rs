@@ -1,9 +1,10 @@
 //! The course's result lines, the extended table and the summary.
 
+use std::borrow::Cow;
 use std::io::Write;
 use std::ops::AddAssign;
 
-use common::report::as_text;
+use common::report::as_cell;
 
 use super::push_number;
 use super::records::Record;
@@ -77,13 +78,8 @@ pub fn write_results(
 }
 
 /// A name as one cell that stays text in a spreadsheet.
-fn cell(name: &[u8]) -> String {
-    let name = as_text(String::from_utf8_lossy(name));
-    if name.contains('"') {
-        format!("\"{}\"", name.replace('"', "\"\""))
-    } else {
-        name.into_owned()
-    }
+fn cell(name: &[u8]) -> Cow<'_, str> {
+    as_cell(String::from_utf8_lossy(name), &['\t'])
 }
 
 /// Appends a row of the extended table for each of the `records`.

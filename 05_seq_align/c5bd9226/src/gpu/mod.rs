@@ -8,7 +8,7 @@ mod link;
 mod variant;
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 pub use align::{Problem, Scorer};
 use align::{Scratch, Tracer};
@@ -19,6 +19,7 @@ use common::gpu::{Gpu, Transfer, threads_per_ms};
 use cudarc::driver::{CudaSlice, CudaStream};
 use index::{Election, Table};
 use link::{Buffer, Link};
+use once_cell::sync::OnceCell;
 pub use variant::{Kernel, Variant, ceiling_source, index_source, vote_source};
 
 use crate::bases::Block;
@@ -41,17 +42,7 @@ pub fn ceiling_cells_per_ms(gpu: &Gpu) -> Result<f64> {
 
 /// A kernel for each class of read length, kept from its first use. Asking `Gpu::function` for each
 /// batch would hash the whole source under a lock that all workers share.
-struct Lazy<T>([Mutex<Option<Arc<T>>>; Variant::COUNT]);
-
-impl<T> Lazy<T> {
-    fn get(&self, variant: Variant, compile: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        let mut cell = self.0[variant.class].lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(match &*cell {
-            Some(compiled) => compiled.clone(),
-            None => cell.insert(Arc::new(compile()?)).clone(),
-        })
-    }
-}
+type ByLength<T> = [OnceCell<T>; Variant::COUNT];
 
 /// What all workers share on the card.
 pub(crate) struct Resident<'a> {
@@ -60,8 +51,8 @@ pub(crate) struct Resident<'a> {
     settings: Settings,
     reference: CudaSlice<Block>,
     table: Option<Table>,
-    scorers: Lazy<Scorer>,
-    tracers: Lazy<Tracer>,
+    scorers: ByLength<Scorer>,
+    tracers: ByLength<Tracer>,
 }
 
 impl<'a> Resident<'a> {
@@ -79,7 +70,7 @@ impl<'a> Resident<'a> {
         let table = shape.map(|shape| Table::new(gpu, stream, bases, shape)).transpose()?;
         // The workers' streams may then use it all.
         stream.synchronize()?;
-        let (scorers, tracers) = (Lazy(Default::default()), Lazy(Default::default()));
+        let (scorers, tracers) = Default::default();
         Ok(Self { gpu, kernel, settings, reference, table, scorers, tracers })
     }
 
@@ -175,7 +166,8 @@ impl engine::Engine for Engine<'_> {
     fn score(&mut self, _: &Reads, tasks: &mut [Task], bests: &mut [Best]) -> Result<()> {
         let resident = self.resident;
         for (variant, range) in self.send(tasks)? {
-            let scorer = resident.scorers.get(variant, || Scorer::new(resident.gpu, variant))?;
+            let scorer = resident.scorers[variant.class]
+                .get_or_try_init(|| Scorer::new(resident.gpu, variant))?;
             let problem = problem(resident, &self.blocks, &self.tasks, range);
             scorer.launch(&self.stream, &problem, &mut self.scratch.bests.resize(bests.len())?)?;
         }
@@ -185,7 +177,8 @@ impl engine::Engine for Engine<'_> {
     fn trace(&mut self, _: &Reads, tasks: &mut [Task], paths: &mut [u32]) -> Result<()> {
         let resident = self.resident;
         for (variant, mut rest) in self.send(tasks)? {
-            let tracer = resident.tracers.get(variant, || Tracer::new(resident.gpu, variant))?;
+            let tracer = resident.tracers[variant.class]
+                .get_or_try_init(|| Tracer::new(resident.gpu, variant))?;
             while !rest.is_empty() {
                 let (count, width) = fitting(variant, &tasks[rest.clone()]);
                 let range = rest.start..rest.start + count;

@@ -72,7 +72,7 @@ impl FromStr for InsertSize {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let number = |text: &str| common::cli::positive(text.trim());
+        let number = |text: &str| common::parse::positive(text.trim());
         let (mean, deviation) =
             text.split_once(',').ok_or_else(|| invalid!("expected MEAN,DEVIATION"))?;
         let (mean, deviation) = (number(mean)?, number(deviation)?);

@@ -119,3 +119,11 @@ fn clang_compiles_the_portable_kernels() {
         .flat_map(|variant| [variant.fill_source(), variant.walk_source()]);
     assert_portable(sources.chain([index_source(), vote_source()]));
 }
+
+/// So that the sanitizers see the kernels that only `bench` uses.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_ceilings_are_measured() {
+    let rates = [seq_align::gpu::ceiling_cells_per_ms(gpu()).unwrap()];
+    assert!(rates.iter().all(|rate| rate.is_normal() && *rate > 0.0), "{rates:?}");
+}

@@ -1,8 +1,8 @@
 //! `bench`: checks, then times, each kernel and the CPU path.
 
+use common::Result;
 use common::bench::{Bench, BenchFlags, Traffic};
 use common::timing::{ComputeTime, Timing};
-use common::{Result, report};
 
 use super::DeviceFlags;
 use crate::engine::{self, Backend};
@@ -51,19 +51,17 @@ fn model(case: &str) -> Result<Model> {
 pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
     let cases = flags.select(&CASES, |case| case.to_string())?;
     let gpu = device.open_gpu()?;
-    let mut bench = Bench::start(flags, gpu.as_ref())?;
-    let progress = report::progress_in_steps(cases.len());
+    let mut bench = Bench::start(flags, gpu.as_ref(), cases.len())?;
     for case in cases {
         let (model, traces) = (model(case)?, case.starts_with("trace"));
         let traffic = Traffic {
             read: model.volume().map_or(0, |volume| volume.voxels().bytes().len()),
             written: if traces { 4 * model.layout.pixels } else { 8 * model.layout.words() },
         };
-        let on_cpu = Backend { verify: true, ..Backend::default() };
         // There is one ray tracer, which is portable.
-        let rungs =
-            device.rungs(gpu.as_ref()).into_iter().take(if traces { 1 } else { usize::MAX });
-        for backend in [on_cpu].into_iter().chain(rungs) {
+        for backend in
+            device.ladder(gpu.as_ref()).into_iter().take(if traces { 2 } else { usize::MAX })
+        {
             let timing = if traces {
                 time_tracing(&model, backend)
             } else {
@@ -71,9 +69,7 @@ pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
             };
             bench.record_against(case, &backend.name(), traffic, timing?, None);
         }
-        progress.inc(1);
     }
-    drop(progress);
     bench.finish()
 }
 
@@ -83,7 +79,7 @@ fn time_transport(model: &Model, backend: Backend) -> Result<Timing> {
     let timing = repeat(|| {
         Ok(engine::simulate(model, 0..photons, Backend { verify: false, ..backend }, |_| ())?.1)
     })?;
-    Ok(Timing { ms: timing.ms * (PHOTONS / photons) as f64, ..timing })
+    Ok(timing.scaled((PHOTONS / photons) as f64))
 }
 
 fn time_tracing(model: &Model, backend: Backend) -> Result<Timing> {
@@ -92,6 +88,5 @@ fn time_tracing(model: &Model, backend: Backend) -> Result<Timing> {
 }
 
 fn repeat(work: impl Fn() -> Result<ComputeTime>) -> Result<Timing> {
-    let samples = (0..REPEATS).map(|_| work().map(|time| time.gpu_ms + time.cpu_ms));
-    Ok(Timing::from_samples(samples.collect::<Result<_>>()?))
+    Timing::repeat(REPEATS, || work().map(|time| time.gpu_ms + time.cpu_ms))
 }

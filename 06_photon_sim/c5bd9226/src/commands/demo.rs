@@ -4,13 +4,13 @@ use std::path::Path;
 
 use common::Result;
 use common::cli::device_name;
+use common::output::OutputFolder;
 use common::report::{self, significant};
 use image::imageops::fast_blur;
 use image::{ImageBuffer, Luma};
 
 use super::DeviceFlags;
-use crate::engine::{self, Backend};
-use crate::files::outputs::Folder;
+use crate::engine;
 use crate::files::picture::{self, Window};
 use crate::results::{GRAY_PER_EV_G, Legend, Results};
 use crate::{Model, Scene, samples};
@@ -29,10 +29,9 @@ const SCATTER_BLUR: f32 = 24.0;
 
 /// Runs the command.
 pub fn execute(device: &DeviceFlags) -> Result<()> {
-    let folder = Folder::create(Path::new(FOLDER), &FILES.map(|(name, _)| name))?;
+    let folder = OutputFolder::create(Path::new(FOLDER), &FILES.map(|(name, _)| name))?;
     let gpu = device.open_gpu()?;
-    let backend =
-        Backend { gpu: gpu.as_ref(), kernel: device.kernel.unwrap_or_default(), verify: false };
+    let backend = device.backend(gpu.as_ref());
     let photons = if gpu.is_some() { GPU_PHOTONS } else { CPU_PHOTONS };
     let scene = Scene { photons, ..samples::head()? };
     let model = Model::new(&scene)?;

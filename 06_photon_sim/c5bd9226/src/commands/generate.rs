@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use common::Result;
+use common::output::OutputFolder;
 
-use crate::files::outputs::Folder;
 use crate::samples;
 
 const CT_NAME: &str = "head_ct.nii";
@@ -20,7 +20,7 @@ pub struct Args {
 /// Runs the command.
 pub fn execute(args: &Args) -> Result<()> {
     // No file is named as replaceable, since the user may have edited a sample.
-    let folder = Folder::create(&args.output, &[] as &[&str])?;
+    let folder = OutputFolder::create(&args.output, &[] as &[&str])?;
     for (name, text) in samples::FILES {
         folder.write(name, text)?;
     }

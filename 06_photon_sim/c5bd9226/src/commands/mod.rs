@@ -12,12 +12,14 @@ mod trace;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use clap::{Parser, Subcommand};
+use clap::Parser;
 use common::bench::BenchFlags;
 use common::cli::JobFlags;
+use common::parse::{count, positive_count};
+use common::program::Program;
 use common::{Result, report};
 
-use crate::files::{Loaded, text};
+use crate::files::Loaded;
 use crate::gpu::Kernel;
 
 type DeviceFlags = common::cli::DeviceFlags<Kernel>;
@@ -26,15 +28,7 @@ type Job = common::job::Job<Kernel>;
 /// Simulates X-ray images and doses by Monte Carlo. With no command, runs a short demo.
 #[derive(Debug, Parser)]
 #[command(version)]
-pub struct Cli {
-    #[command(subcommand)]
-    command: Option<Command>,
-    #[command(flatten)]
-    device: DeviceFlags,
-}
-
-#[derive(Debug, Subcommand)]
-enum Command {
+pub enum Command {
     /// Count photons behind the course's layers, with absorption only
     Run(simulate::RunArgs),
     /// Simulate a TOML scene with full physics: images, doses and their errors
@@ -51,19 +45,22 @@ enum Command {
     Bench(BenchFlags),
 }
 
-impl Cli {
-    /// Carries out the command.
-    pub fn execute(&self) -> Result<()> {
-        self.device.start_threads()?;
-        match &self.command {
-            None => demo::execute(&self.device),
-            Some(Command::Run(args)) => simulate::run(args, &self.device),
-            Some(Command::Scene(args)) => simulate::scene(args, &self.device),
-            Some(Command::Trace(args)) => trace::execute(args, &self.device),
-            Some(Command::Sweep(args)) => sweep::execute(args, &self.device),
-            Some(Command::Merge(args)) => merge::execute(args),
-            Some(Command::Gen(args)) => generate::execute(args),
-            Some(Command::Bench(flags)) => bench::execute(flags, &self.device),
+impl Program for Command {
+    type Kernel = Kernel;
+
+    fn demo(device: &DeviceFlags) -> Result<()> {
+        demo::execute(device)
+    }
+
+    fn execute(&self, device: &DeviceFlags) -> Result<()> {
+        match self {
+            Self::Run(args) => simulate::run(args, device),
+            Self::Scene(args) => simulate::scene(args, device),
+            Self::Trace(args) => trace::execute(args, device),
+            Self::Sweep(args) => sweep::execute(args, device),
+            Self::Merge(args) => merge::execute(args),
+            Self::Gen(args) => generate::execute(args),
+            Self::Bench(flags) => bench::execute(flags, device),
         }
     }
 }
@@ -72,10 +69,10 @@ impl Cli {
 #[derive(clap::Args, Debug)]
 struct Overrides {
     /// How many photons to follow, such as 5e9 [default: the file's]
-    #[arg(long, value_name = "N", value_parser = text::positive_count)]
+    #[arg(long, value_name = "N", value_parser = positive_count::<u64>)]
     photons: Option<u64>,
     /// The seed of the random numbers [default: the file's, or 0]
-    #[arg(long, value_name = "N", value_parser = text::count)]
+    #[arg(long, value_name = "N", value_parser = count::<u64>)]
     seed: Option<u64>,
 }
 
@@ -91,14 +88,14 @@ fn as_paths(paths: &[PathBuf]) -> Vec<&Path> {
     paths.iter().map(PathBuf::as_path).collect()
 }
 
-/// Shows what reading the inputs had to say, and starts the job that writes `outputs`.
+/// Shows what reading the inputs had to say, and starts the job that writes `folder`.
 fn begin(
     start: Instant,
     loaded: &Loaded,
-    outputs: &[PathBuf],
+    folder: &Path,
     flags: &JobFlags,
     device: &DeviceFlags,
 ) -> Result<Job> {
     loaded.warnings.iter().for_each(report::warn);
-    Job::begin(start, &as_paths(&loaded.files), &as_paths(outputs), flags, device)
+    Job::begin(start, &as_paths(&loaded.files), &[folder], flags, device)
 }

@@ -9,7 +9,7 @@ use common::output::OutputFile;
 use common::report::{self, Log};
 use common::timing::elapsed_ms;
 
-use super::{DeviceFlags, Overrides, begin};
+use super::{DeviceFlags, Job, Overrides, as_paths};
 use crate::files::outputs::Destination;
 use crate::files::shard::{self, Shard};
 use crate::files::{self, Loaded};
@@ -89,12 +89,10 @@ fn simulate(
     let scatters = loaded.scene.physics != Physics::Absorption;
     let paths =
         flags.shard.map_or_else(|| Destination::paths(path, scatters), |_| vec![path.into()]);
-    // Opening a GPU takes about as long as compiling a large volume.
-    let (job, compiled) = rayon::join(
-        || begin(start, &loaded, &paths, &flags.job, device),
-        || Model::new(&loaded.scene).and_then(|model| Ok((Legend::new(&model)?, model))),
-    );
-    let ((legend, model), mut job) = (compiled?, job?);
+    loaded.warnings.iter().for_each(report::warn);
+    let compile = || Model::new(&loaded.scene).and_then(|model| Ok((Legend::new(&model)?, model)));
+    let files = [&as_paths(&loaded.files)[..], &as_paths(&paths)];
+    let (mut job, (legend, model)) = Job::begin_while(start, files, &flags.job, device, compile)?;
     let (output, photons) = match flags.shard {
         None => (Output::Whole(Destination::create(path, &legend)?), 0..legend.photons),
         Some(shard) => (Output::Shard(OutputFile::create(path)?), shard.range(legend.photons)),
@@ -113,9 +111,9 @@ fn simulate(
 
     summarise(&results, &mut job.log);
     job.log_compute_time(time);
-    let transport_ms = if job.backend().gpu.is_some() { time.gpu_ms } else { time.cpu_ms };
-    job.log.measure("photons_per_second", 1e3 * count as f64 / transport_ms);
+    job.log.measure("photons_per_second", 1e3 * count as f64 / job.own_ms(time));
     job.log.measure("total_time_s", elapsed_ms(start) / 1e3);
+    job.log_total_time();
     job.finish(|_| ())
 }
 

@@ -5,13 +5,14 @@ use std::time::Instant;
 
 use bytemuck::cast_slice;
 use common::cli::JobFlags;
+use common::output::OutputFolder;
 use common::report::{self, Table, significant};
 use common::{InFile, Result};
 
 use super::series::Series;
 use super::{DeviceFlags, Overrides, begin};
 use crate::files;
-use crate::files::outputs::Folder;
+use crate::files::outputs::start_array;
 use crate::files::plot::{self, Panel};
 use crate::sweep::{Exposure, Parameter, check_lesion, expose};
 
@@ -45,10 +46,10 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let (scenes, shape) = (args.series.scenes(&loaded.scene)?, args.series.shape(&loaded.scene));
     let lesion = args.lesion.as_deref();
     lesion.map_or(Ok(()), |name| check_lesion(&loaded.scene, name)).in_file(&args.scene)?;
-    let mut job = begin(start, &loaded, std::slice::from_ref(&args.output), &args.job, device)?;
-    let folder = Folder::create(&args.output, &FILES)?;
-    let mut totals = folder.start_array(FILES[0], &shape)?;
-    let mut primaries = folder.start_array(FILES[1], &shape)?;
+    let mut job = begin(start, &loaded, &args.output, &args.job, device)?;
+    let folder = OutputFolder::create(&args.output, &FILES)?;
+    let mut totals = start_array(&folder, FILES[0], &shape)?;
+    let mut primaries = start_array(&folder, FILES[1], &shape)?;
 
     let (progress, mut exposures) = (report::progress_in_steps(scenes.len()), Vec::new());
     for (mut scene, step) in scenes.into_iter().zip(0..) {

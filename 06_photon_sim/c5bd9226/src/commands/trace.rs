@@ -5,11 +5,12 @@ use std::time::Instant;
 
 use bytemuck::cast_slice;
 use common::cli::JobFlags;
+use common::output::OutputFolder;
 use common::{Result, report};
 
 use super::series::Series;
 use super::{DeviceFlags, begin};
-use crate::files::outputs::Folder;
+use crate::files::outputs::start_array;
 use crate::files::{self, picture};
 use crate::results::Legend;
 use crate::sweep::Parameter;
@@ -36,17 +37,16 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let start = Instant::now();
     let loaded = files::scene::read(&args.scene)?;
     let (scenes, shape) = (args.series.scenes(&loaded.scene)?, args.series.shape(&loaded.scene));
-    let mut job = begin(start, &loaded, std::slice::from_ref(&args.output), &args.job, device)?;
-    let folder = Folder::create(&args.output, &FILES)?;
-    let mut primaries = folder.start_array(FILES[0], &shape)?;
-    let mut attenuations = folder.start_array(FILES[1], &shape)?;
+    let mut job = begin(start, &loaded, &args.output, &args.job, device)?;
+    let folder = OutputFolder::create(&args.output, &FILES)?;
+    let mut primaries = start_array(&folder, FILES[0], &shape)?;
+    let mut attenuations = start_array(&folder, FILES[1], &shape)?;
 
     let (progress, mut times) = (report::progress_in_steps(scenes.len()), Vec::new());
     // Views share a model, and each voltage has its own.
     let turns = matches!(args.series.parameter(), Some((Parameter::Angle, _)));
     for views in scenes.chunks(if turns { scenes.len() } else { 1 }) {
-        let (mut model, legend) =
-            (Model::new(&views[0])?, Legend::new(&Model::new(&views[0].emptied())?)?);
+        let (mut model, legend) = (Model::new(&views[0])?, Legend::of_images(&views[0])?);
         let angles: Vec<_> = views.iter().map(|scene| scene.view.degrees).collect();
         let write = |image: &[f32]| {
             let primary = legend.in_signal_unit(image);

@@ -14,6 +14,7 @@ pub(crate) use trace::measure_paths;
 pub use trace::trace;
 
 use crate::model::Model;
+use crate::pieces;
 
 /// The photons in one piece of work.
 const CHUNK: u64 = 1 << 14;
@@ -21,11 +22,11 @@ const CHUNK: u64 = 1 << 14;
 /// Follows `photons`, and adds them to `tallies`, which have the model's layout.
 pub fn transport(model: &Model, photons: Range<u64>, tallies: &[AtomicU64]) {
     assert_eq!(tallies.len(), model.layout.words(), "the tallies are another model's");
-    let chunks = (photons.start / CHUNK..photons.end.div_ceil(CHUNK)).into_par_iter();
+    let chunks = pieces::numbers(&photons, CHUNK).into_par_iter();
     let trackers = chunks.fold(
         || Tracker::new(model, tallies),
         |mut tracker, chunk| {
-            let numbers = photons.start.max(chunk * CHUNK)..photons.end.min((chunk + 1) * CHUNK);
+            let numbers = pieces::piece(&photons, CHUNK, chunk);
             common::vectorised(
                 #[inline(always)]
                 || {

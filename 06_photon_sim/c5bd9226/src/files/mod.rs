@@ -1,6 +1,7 @@
 //! Reading inputs and writing results. `docs/formats.md` describes every file.
 
 pub mod course;
+mod limits;
 pub mod nifti;
 pub mod outputs;
 pub mod picture;
@@ -8,7 +9,7 @@ pub mod plot;
 pub mod scene;
 pub mod shard;
 mod spectrum;
-pub mod text;
+mod table;
 mod volume;
 
 use crate::scene::Scene;
@@ -20,6 +21,6 @@ pub struct Loaded {
     pub scene: Scene,
     /// Every file that was read.
     pub files: Vec<std::path::PathBuf>,
-    /// One message for each key that was ignored.
+    /// One message for each key or line that was ignored.
     pub warnings: Vec<String>,
 }

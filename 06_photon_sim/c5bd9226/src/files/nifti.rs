@@ -4,11 +4,10 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use common::input::open_by_name;
-use common::tensors::Dtype;
+use common::tensors::{Dtype, to_f32};
 use common::{InFile, Result, ensure, invalid};
 use glam::{DMat3, DQuat, DVec3};
 
-use super::volume::to_numbers;
 use crate::scene::Grid;
 
 const HEADER_BYTES: usize = 348;
@@ -138,7 +137,7 @@ impl Nifti {
         if header.is_big_endian {
             data.chunks_mut(size).for_each(<[u8]>::reverse);
         }
-        let mut numbers = to_numbers(dtype, &data)?;
+        let mut numbers = to_f32(dtype, &data)?;
         let (slope, intercept) = (header.float(SCL_SLOPE), header.float(SCL_INTER));
         if slope.is_normal() {
             numbers.iter_mut().for_each(|number| *number = *number * slope + intercept);

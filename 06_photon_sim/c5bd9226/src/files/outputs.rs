@@ -1,6 +1,5 @@
 //! The files of a finished run.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use common::output::{OutputFile, OutputFolder};
@@ -23,38 +22,15 @@ const IMAGES: [(&str, &[Class]); 5] = [
     ("multiple", &[Class::Multiple]),
 ];
 
-/// A folder of results that appears when it is complete.
-#[derive(Debug)]
-pub struct Folder(OutputFolder);
+/// Starts an array of `f32` in `folder`.
+pub fn start_array(folder: &OutputFolder, name: &str, shape: &[usize]) -> Result<OutputFile> {
+    let entry = Entry { name: name.into(), dtype: Dtype::F32, shape: shape.to_vec() };
+    start(folder, name, &npy::header(&entry)?)
+}
 
-impl Folder {
-    /// Starts a folder that will hold the files `names`.
-    pub fn create(path: &Path, names: &[impl AsRef<str>]) -> Result<Self> {
-        let names: Vec<OsString> = names.iter().map(|name| name.as_ref().into()).collect();
-        OutputFolder::create(path, &names).map(Self)
-    }
-
-    /// Starts a file with its first bytes.
-    pub fn start(&self, name: &str, head: &[u8]) -> Result<OutputFile> {
-        let mut file = OutputFile::create(&self.0.path().join(name))?;
-        file.write(head).map(|()| file)
-    }
-
-    /// Starts an array of `f32`.
-    pub fn start_array(&self, name: &str, shape: &[usize]) -> Result<OutputFile> {
-        let entry = Entry { name: name.into(), dtype: Dtype::F32, shape: shape.to_vec() };
-        self.start(name, &npy::header(&entry)?)
-    }
-
-    /// Writes a whole file.
-    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
-        self.start(name, content.as_ref())?.commit()
-    }
-
-    /// Gives the folder its name.
-    pub fn commit(self) -> Result<()> {
-        self.0.commit()
-    }
+fn start(folder: &OutputFolder, name: &str, head: &[u8]) -> Result<OutputFile> {
+    let mut file = folder.file(name)?;
+    file.write(head).map(|()| file)
 }
 
 /// Where the results of a run go. It is opened before the run, so that a bad path costs no work.
@@ -63,7 +39,7 @@ pub enum Destination {
     /// The course's raw image, its sidecar and a picture.
     Course(Box<[OutputFile; 3]>),
     /// The folder of a scene.
-    Scene(Folder),
+    Scene(OutputFolder),
 }
 
 impl Destination {
@@ -86,7 +62,7 @@ impl Destination {
         let mut names: Vec<_> =
             arrays.flat_map(|(name, format)| with_error(name, format)).collect();
         names.extend(["attenuation.npy", "radiograph.png", "tallies.csv"].map(String::from));
-        Folder::create(path, &names).map(Self::Scene)
+        OutputFolder::create(path, &names).map(Self::Scene)
     }
 
     /// Writes `results`.
@@ -116,11 +92,11 @@ fn write_course([raw, sidecar, png]: [OutputFile; 3], results: &Results) -> Resu
     raw.finish(bytemuck::cast_slice(&counts))
 }
 
-fn write_scene(folder: &Folder, results: &Results) -> Result<()> {
+fn write_scene(folder: &OutputFolder, results: &Results) -> Result<()> {
     let legend = &results.legend;
     let [columns, rows] = legend.pixels;
     let write_image = |name: &str, values: &[f32]| {
-        folder.start_array(name, &[rows, columns])?.finish(bytemuck::cast_slice(values))
+        start_array(folder, name, &[rows, columns])?.finish(bytemuck::cast_slice(values))
     };
     for (name, classes) in IMAGES {
         let ((values, errors), names) = (results.image(classes), with_error(name, "npy"));
@@ -138,8 +114,8 @@ fn write_scene(folder: &Folder, results: &Results) -> Result<()> {
         let (doses, errors) = results.dose();
         for (name, values) in with_error(name, format).iter().zip([doses, errors]) {
             let file = match legend.scanner_affine {
-                Some(affine) => folder.start(name, &Nifti::header(counts, affine))?,
-                None => folder.start_array(name, &[z, y, x])?,
+                Some(affine) => start(folder, name, &Nifti::header(counts, affine))?,
+                None => start_array(folder, name, &[z, y, x])?,
             };
             file.finish(bytemuck::cast_slice(&values))?;
         }

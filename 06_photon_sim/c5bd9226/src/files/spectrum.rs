@@ -2,19 +2,20 @@
 
 use std::path::Path;
 
-use common::input::{quoted, read_text};
-use common::{InFile, Result, ensure, invalid};
+use common::input::quoted;
+use common::table::is_number;
+use common::{AtLine, InFile, Result, ensure, invalid};
 
-use super::text::{MAX_BYTES, Table, number, on_line};
+use super::table::{self, Row, Table, mark_of};
 use crate::physics::{Bin, Spectrum, check_energy};
 
-/// Reads the column of that name, or the only one.
+/// Reads the column of that name, or the only one with numbers.
 pub fn read(path: &Path, column: Option<&str>) -> Result<Spectrum> {
-    parse(&read_text(path, MAX_BYTES)?, column).in_file(path)
+    parse(&table::read(path)?, column).in_file(path)
 }
 
 /// The columns of the energies and of the photons.
-fn columns(header: Option<&[&str]>, name: Option<&str>) -> Result<[usize; 2]> {
+fn columns(header: Option<&[&str]>, rows: &[Row], name: Option<&str>) -> Result<[usize; 2]> {
     let Some(header) = header else {
         ensure!(name.is_none(), "there is no header in which to find `column`");
         return Ok([0, 1]);
@@ -27,7 +28,14 @@ fn columns(header: Option<&[&str]>, name: Option<&str>) -> Result<[usize; 2]> {
         .position(is_energy)
         .filter(|_| !header[0].starts_with(['e', 'E']))
         .unwrap_or(0);
-    let others: Vec<_> = (0..header.len()).filter(|&column| column != energies).collect();
+    let mut others: Vec<_> = (0..header.len()).filter(|&column| column != energies).collect();
+    let has_numbers = |column: &usize| {
+        rows.iter().any(|(_, cells)| cells.get(*column).is_some_and(|cell| is_number(cell)))
+    };
+    // Remarks are no spectrum to choose from.
+    if others.iter().any(has_numbers) {
+        others.retain(has_numbers);
+    }
     let photons = others.iter().find(|&&column| match name {
         Some(name) => header[column].eq_ignore_ascii_case(name),
         None => others.len() == 1,
@@ -42,13 +50,14 @@ fn columns(header: Option<&[&str]>, name: Option<&str>) -> Result<[usize; 2]> {
 fn parse(text: &str, name: Option<&str>) -> Result<Spectrum> {
     let Table { header, rows } = Table::new(text);
     let header = header.as_ref().map(|(_, cells)| &cells[..]);
-    let (width, [energies, column]) = (header.map_or(2, <[_]>::len), columns(header, name)?);
+    let (width, [energies, column]) = (header.map_or(2, <[_]>::len), columns(header, &rows, name)?);
+    let mark = mark_of(&rows, &[energies, column])?;
     let mut points: Vec<(f64, f64)> = Vec::new();
     for (line, cells) in rows {
         let point = || {
             let is_whole = (column.max(energies) + 1..=width).contains(&cells.len());
             ensure!(is_whole, "expected {width} cells, but found {}", cells.len());
-            let (energy, photons) = (number(cells[energies])?, number(cells[column])?);
+            let (energy, photons) = (mark.parse(cells[energies])?, mark.parse(cells[column])?);
             ensure!(points.last().is_none_or(|last| last.0 < energy), "the energies must rise");
             ensure!(photons >= 0.0, "the number of photons is negative");
             if photons > 0.0 {
@@ -56,7 +65,7 @@ fn parse(text: &str, name: Option<&str>) -> Result<Spectrum> {
             }
             Ok((energy, photons))
         };
-        points.push(on_line(line, point())?);
+        points.push(point().at_line(line)?);
     }
     let bins = points.iter().enumerate().map(|(row, &(energy, weight))| {
         let gap = |other: Option<usize>| Some((points.get(other?)?.0 - energy).abs());

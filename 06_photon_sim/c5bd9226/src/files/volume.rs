@@ -3,41 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use bytemuck::{Pod, pod_read_unaligned};
-use common::float::f16;
 use common::input::has_extension;
-use common::tensors::{Dtype, npy};
+use common::tensors::{npy, to_f32};
 use common::{InFile, Result, ensure, invalid};
 use glam::{DAffine3, DMat3, DVec3};
 use rayon::prelude::*;
 
+use super::limits::{coordinate, length};
 use super::nifti::Nifti;
-use super::text::{coordinate, length};
 use crate::model::MAX_MATERIALS;
 use crate::physics::Material;
 use crate::scene::{Grid, Volume, place_in};
-
-/// Little-endian values of any real type as `f32`.
-pub(super) fn to_numbers(dtype: Dtype, bytes: &[u8]) -> Result<Vec<f32>> {
-    fn each<T: Pod>(bytes: &[u8], convert: impl Fn(T) -> f32 + Sync) -> Result<Vec<f32>> {
-        let values = bytes.par_chunks_exact(size_of::<T>());
-        Ok(values.map(|value| convert(pod_read_unaligned(value))).collect())
-    }
-    match dtype {
-        Dtype::BOOL | Dtype::U8 => each::<u8>(bytes, f32::from),
-        Dtype::I8 => each::<i8>(bytes, f32::from),
-        Dtype::U16 => each::<u16>(bytes, f32::from),
-        Dtype::I16 => each::<i16>(bytes, f32::from),
-        Dtype::U32 => each(bytes, |value: u32| value as f32),
-        Dtype::I32 => each(bytes, |value: i32| value as f32),
-        Dtype::U64 => each(bytes, |value: u64| value as f32),
-        Dtype::I64 => each(bytes, |value: i64| value as f32),
-        Dtype::F16 => each(bytes, f16::to_f32),
-        Dtype::F32 => each(bytes, |value: f32| value),
-        Dtype::F64 => each(bytes, |value: f64| value as f32),
-        other => Err(invalid!("cannot read voxels of the type {other}")),
-    }
-}
 
 /// The numbers of a file, and where they are.
 pub(super) struct Samples {
@@ -60,7 +36,7 @@ impl Samples {
                 return Err(invalid!("expected three dimensions, not {:?}", array.entry.shape));
             };
             let grid = Grid::new([x, y, z], spacing, DVec3::ZERO)?;
-            let numbers = to_numbers(array.entry.dtype, &array.read_all()?)?;
+            let numbers = to_f32(array.entry.dtype, &array.read_all()?)?;
             Ok(Self { grid, numbers, scanner_affine: None })
         };
         read().in_file(path)

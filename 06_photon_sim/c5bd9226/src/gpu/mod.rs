@@ -13,6 +13,8 @@ use common::{Result, ensure};
 use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, LaunchConfig, PushKernelArg};
 pub use variant::{Kernel, Traits, Variant, trace_source};
 
+use crate::pieces::pieces;
+
 /// The most photons in one launch, which counts them in 32 bits with room to stride past the end.
 const MAX_LAUNCH: u64 = 1 << 30;
 
@@ -49,17 +51,14 @@ impl<'a> Transport<'a> {
     ) -> Result<()> {
         let layout = self.model.layout;
         ensure!(tallies.len() == layout.words(), "the tallies are another model's");
-        let mut first = photons.start;
-        while first < photons.end {
-            // Stopping at multiples of the limit keeps a launch within one high word.
-            let end = photons.end.min((first + 1).next_multiple_of(MAX_LAUNCH));
-            let launch = Launch::new(stream, layout, tallies, first..end);
+        // Stopping at multiples of the limit keeps a launch within one high word.
+        for piece in pieces(&photons, MAX_LAUNCH) {
+            let launch = Launch::new(stream, layout, tallies, piece);
             let mut builder = stream.launch_builder(&self.function);
             builder.arg(&self.model.arguments).arg(&launch);
             // SAFETY: the arguments mirror the kernel's, the model owns the tables that they point
             // to, and the tallies are as long as its layout says.
             unsafe { builder.launch(self.config) }?;
-            first = end;
         }
         Ok(())
     }

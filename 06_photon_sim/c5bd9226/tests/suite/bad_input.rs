@@ -35,14 +35,17 @@ fn course_files_name_the_line() {
         (0, "tissue_bone", "bone", "line 3: unknown material \"bone\""),
         (0, "skull 0.8", "skull -0.8", "line 3: a size must be from"),
         (0, "skull 0.8", "skull nan", "line 3: \"nan\" is not a finite number"),
-        (
-            0,
-            "skull 0.8",
-            "skull 0,8",
-            "line 3: \"0,8\" is not a finite number; write decimals with a point",
-        ),
+        (0, "skull 0.8", "skull 0,8", "line 3: \"0,8\" has a decimal comma among points"),
         (0, "5.0 5.0 5.0", "5.0 5.0", "line 5: expected `sphere NAME RADIUS X Y Z MATERIAL`"),
         (0, "5.0 5.0 5.0", "5.0 5.0 1e30", "line 5: 1000000000000000000000000000000 is beyond"),
+        (
+            0,
+            "# type name thickness x y z",
+            "type name x y z thickness",
+            "line 1: the columns must be",
+        ),
+        (0, "layer skin 0.2 0.0 ", "layer|skin|0.2|0.0|", "line 2: expected layer, sphere or box"),
+        (0, "layer skin", "lyer skin", "line 2: expected layer, sphere or box"),
         (0, "sphere h", "cone h", "line 5: expected layer, sphere or box"),
         (1, "50,0.5", "50,-0.5", "line 4: mu must be from 0"),
         (1, "50,0.5", "50,inf", "line 4: \"inf\" is not a finite"),
@@ -90,9 +93,23 @@ fn untidy_course_files_mean_the_same() {
     let each_line = |text: String, edit: fn(Vec<&str>) -> String| {
         text.lines().map(|line| edit(line.split(',').collect()) + "\n").collect::<String>()
     };
-    let edits: [(usize, &dyn Fn(String) -> String); 12] = [
+    let edits: [(usize, &dyn Fn(String) -> String); 21] = [
         (0, &|text| format!("\u{feff}{}", text.replace('\n', "  # note\r\n").replace(' ', "\t"))),
         (0, &|text| text.replace("layer", "LAYER").replace('\n', "\r")),
+        (0, &|text| text.replace('.', ",").replace("tissue_bone", "Tissue_Bone")),
+        (0, &|text| text.replace(' ', ";").replace('.', ",").replace('\n', ";\n;;\n")),
+        (0, &|text| format!("sep=,\nHead 2026,,\n{}", text.replace(' ', ","))),
+        (0, &|text| text.replace("# type", "type")),
+        (0, &|text| text.replace(' ', "\u{a0}")),
+        (1, &|text| text.replacen("skin,50,", "skin\u{a0}50\u{a0}", 1)),
+        (0, &|text| {
+            text.lines()
+                .skip(1)
+                .map(|row| format!("\"{}\"\n", row.replace(' ', "\", \"")))
+                .collect()
+        }),
+        (1, &|text| text.replace(',', ";").replace('.', ",")),
+        (1, &|text| text.replace(",0.", ",\"0,").replace('\n', "\"\n").replace("mu\"", "mu")),
         (1, &|text| text.replace("material,energy_keV,mu\n", "")),
         (1, &|text| text.replace("energy_keV,mu", "Energy (keV),mu (1/cm)") + ",,\n"),
         (1, &|text| text.replace(',', "; ")),
@@ -109,6 +126,8 @@ fn untidy_course_files_mean_the_same() {
     for (number, (file, edit)) in edits.into_iter().enumerate() {
         assert_eq!(fingerprint(course(COURSE[file], edit)), clean, "edit {number}");
     }
+    let titled = course(COURSE[0], |text| format!("Head, 2026-12-26\n{text}")).unwrap();
+    assert_contains(&titled.warnings[0], "geometry.txt: line 1 is taken as a heading");
 }
 
 #[test]
@@ -161,8 +180,8 @@ fn scenes_name_the_line() {
         assert_contains(&refusal, cause);
     }
     for (first_line, cause) in [
-        ("photons = 0", "photons: \"0\" is not a whole number from 1 on"),
-        ("seed = -1", "seed: \"-1\" is not a whole number"),
+        ("photons = 0", "photons: expected at least 1"),
+        ("seed = -1", "seed: expected a whole number"),
         ("dose = 'voxel'", "dose: needs a [volume]"),
         ("physics.cutoff = 0", "cutoff: 0 keV is outside"),
         (
@@ -220,7 +239,7 @@ fn spectra_name_the_line() {
         ("20,1\n30,-1", "line 2: the number of photons is negative"),
         ("20,1\n10,1", "line 2: the energies must rise"),
         ("20,1\n200,1", "line 2: 200 keV is outside the tables"),
-        ("20,1\n30,#N/A", "line 2: \"#N/A\" is not a finite number"),
+        ("20,1\n30,#N/A", "line 2: \"#N/A\" is not a number"),
         ("20,5,1\n30,5,2", "line 1: expected 2 cells, but found 3"),
         ("keV,a,b\n20,1,2", "`column` must name one of: \"a\", \"b\""),
     ] {
@@ -230,6 +249,8 @@ fn spectra_name_the_line() {
     for table in [
         "# keV N\n20 10\n30   30\n40 0\n500 0\n",
         "Tube,\nphotons,energy_keV\n1,20\n3,30\n0,40",
+        "keV;photons;remark\n20;0,5;soft\n30;1,5\n40;0;",
+        "keV,photons\n20,\"1,000.0\"\n30,\"3,000\"\n40,0",
         "E;energy spectrum\n20;1\n30;3\n40;0",
     ] {
         assert_eq!(fingerprint(scene(&text, table)), tidy, "{table}");

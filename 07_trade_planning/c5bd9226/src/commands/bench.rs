@@ -3,18 +3,15 @@
 use std::ops::Range;
 use std::time::Instant;
 
+use common::Result;
 use common::bench::{Bench, BenchFlags, Traffic};
 use common::timing::{Timing, elapsed_ms};
-use common::{Result, report};
 
 use super::DeviceFlags;
-use crate::engine::Backend;
 use crate::samples::Sample::{self, Course, Grid, Rmat, Rmf, Uniform};
 use crate::{Network, Query, Solver};
 
 const REPEATS: usize = 7;
-/// No more repeats are started after this.
-const PATIENCE_MS: f64 = 3000.0;
 
 /// A name, a network and the queries whose mean time is wanted.
 struct Case(&'static str, Sample, Range<usize>);
@@ -35,15 +32,14 @@ const CASES: [Case; 9] = [
 pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
     let cases = flags.select(&CASES, |case| case.0.into())?;
     let gpu = device.open_gpu()?;
-    let mut bench = Bench::start(flags, gpu.as_ref())?;
-    let progress = report::progress_in_steps(cases.len());
+    let mut bench = Bench::start(flags, gpu.as_ref(), cases.len())?.with_one_cpu_thread();
     for cases in cases.chunk_by(|a, b| a.1 == b.1) {
         let (network, queries) = cases[0].1.generate()?;
         // Every query must at least start from a fresh copy of the capacities.
         let traffic =
             Traffic { read: 4 * network.lanes().len(), written: 4 * network.lanes().len() };
         for Case(name, _, range) in cases {
-            for backend in [Backend::default()].into_iter().chain(device.rungs(gpu.as_ref())) {
+            for backend in device.ladder(gpu.as_ref()) {
                 let timing = measure(
                     &network,
                     &mut Solver::new(&network, backend)?,
@@ -51,29 +47,26 @@ pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
                 )?;
                 bench.record_against(name, &backend.name(), traffic, timing, None);
             }
-            progress.inc(1);
         }
     }
-    drop(progress);
     bench.finish()
 }
 
 /// The mean time of a query by the wall clock. The first time, each answer is proved.
 fn measure(network: &Network, solver: &mut Solver, queries: &[Query]) -> Result<Timing> {
-    let mut samples: Vec<f64> = Vec::new();
-    while samples.len() < REPEATS
-        && samples.iter().sum::<f64>() * (queries.len() as f64) < PATIENCE_MS
-    {
+    let mut is_proved = false;
+    let timing = Timing::repeat_briefly(REPEATS, || {
         let mut ms = 0.0;
         for &query in queries {
             let start = Instant::now();
             let answer = solver.solve(query)?;
             ms += elapsed_ms(start);
-            if samples.is_empty() {
+            if !is_proved {
                 answer.flow()?.prove(network)?;
             }
         }
-        samples.push(ms / queries.len() as f64);
-    }
-    Ok(Timing::from_samples(samples))
+        is_proved = true;
+        Ok(ms)
+    })?;
+    Ok(timing.scaled(1.0 / queries.len() as f64))
 }

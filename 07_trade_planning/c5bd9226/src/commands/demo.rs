@@ -21,8 +21,7 @@ const PICTURE: &str = "trade_planning_demo.svg";
 /// Runs the command.
 pub fn execute(device: &DeviceFlags) -> Result<()> {
     let gpu = device.open_gpu()?;
-    let backend =
-        Backend { gpu: gpu.as_ref(), kernel: device.kernel.unwrap_or_default(), verify: false };
+    let backend = device.backend(gpu.as_ref());
     planets(backend)?;
 
     let (network, queries) = Sample::Course.generate()?;

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Read};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use common::cli::{Device, JobFlags, present};
+use common::cli::{JobFlags, present};
 use common::input::{quoted, text_from};
 use common::output::OutputFile;
 use common::timing::elapsed_ms;
@@ -109,10 +109,7 @@ impl Args {
 /// Runs the command.
 pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let start = Instant::now();
-    let mut device = device.clone();
-    if device.device == Device::Auto && device.kernel.is_none() && args.is_small() {
-        device.device = Device::Cpu;
-    }
+    let device = device.for_job(args.is_small() && !args.job.verify);
     let inputs = present([Some(&args.graph), args.queries.as_ref().filter(|_| !args.streams())]);
     let outputs =
         present([Some(&args.output), args.flows.as_ref(), args.cut.as_ref(), args.routes.as_ref()]);
@@ -149,6 +146,7 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
         log.measure("TPQ_ms", times.total_ms / times.queries as f64);
     }
     if let Some(cpu_ms) = times.cpu_ms {
+        log.set("cpu_threads", 1);
         log.measure("cpu_time_ms", cpu_ms);
         log.measure("speedup_vs_cpu", cpu_ms / times.total_ms);
     }

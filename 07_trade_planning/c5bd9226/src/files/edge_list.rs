@@ -4,35 +4,16 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use common::input::quoted;
+use common::input::{numbered_lines, quoted};
+use common::table::{DecimalMark, Separator, is_number};
 use common::{Result, ensure, invalid};
 use rayon::prelude::*;
 
 use super::Loaded;
 use super::decimal::{self, Arc, Decimal};
-use super::lines::{self, blame, cells, words};
+use super::headings::{self, HEADING_ROWS, cells_of};
+use super::lines::{self, blame, words};
 use crate::network::{Names, Network};
-
-/// What headers call the tail, the head and the capacity, the likeliest first.
-const HEADINGS: [&[&str]; 3] = [
-    &["source", "from", "tail", "origin", "src", "start", "init_node", "fromnodeid", "u"],
-    &[
-        "target",
-        "to",
-        "head",
-        "destination",
-        "dest",
-        "dst",
-        "sink",
-        "end",
-        "term_node",
-        "tonodeid",
-        "v",
-    ],
-    &["capacity", "cap", "weight", "value"],
-];
-/// A header is looked for in so many rows.
-const HEADING_ROWS: usize = 10;
 
 /// Numbers the nodes in their sorted order.
 fn compact<K: Ord + Hash + Clone + Send + Sync>(
@@ -76,30 +57,18 @@ pub(super) fn parse_numbered(text: &str) -> Result<Loaded> {
 
 /// How a table is laid out.
 struct Layout {
-    separator: char,
+    separator: Separator,
     /// The columns of the tail and the head.
     ends: [usize; 2],
     capacity: Option<usize>,
     width: usize,
 }
 
-fn cells_of(row: &str) -> Vec<Cow<'_, str>> {
-    let mut cells: Vec<_> = cells(row, lines::separator(row)).flatten().collect();
-    cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
-    cells
-}
-
 impl Layout {
     /// By the names in `row`, if it has those of a tail and a head.
     fn by_headings(row: &str) -> Option<Result<Self>> {
         let cells = cells_of(row);
-        // A unit may follow, as in `Capacity (t)`.
-        let words: Vec<_> = cells
-            .iter()
-            .map(|cell| cell.split(['(', '[']).next().unwrap_or_default().trim().to_lowercase())
-            .collect();
-        let [tail, head, capacity] = HEADINGS
-            .map(|names| names.iter().find_map(|name| words.iter().position(|word| word == name)));
+        let [tail, head, capacity] = headings::columns(&cells);
         let ends = [tail?, head?];
         let others: Vec<_> =
             (0..cells.len()).filter(|at| !ends.contains(at) && !cells[*at].is_empty()).collect();
@@ -110,14 +79,14 @@ impl Layout {
             }
             (named, _) => named,
         };
-        Some(Ok(Self { separator: lines::separator(row), ends, capacity, width: cells.len() }))
+        Some(Ok(Self { separator: Separator::of(row), ends, capacity, width: cells.len() }))
     }
 
     /// The layout, and the header if there is one.
     fn find(text: &str) -> Result<(Self, Option<&str>)> {
         let rows =
             || lines::of(text).filter(|row| !row.starts_with('#') && !cells_of(row).is_empty());
-        let has_number = |row: &str| cells_of(row).iter().any(|cell| cell.parse::<f64>().is_ok());
+        let has_number = |row: &str| cells_of(row).iter().any(|cell| is_number(cell));
         for row in rows().take(HEADING_ROWS).take_while(|row| !has_number(row)) {
             if let Some(layout) = Self::by_headings(row) {
                 return Ok((layout.map_err(|cause| blame(text, row, cause))?, Some(row)));
@@ -129,7 +98,7 @@ impl Layout {
             return Err(blame(text, first, "expected the columns source, target and capacity"));
         }
         let layout = Self {
-            separator: lines::separator(first),
+            separator: Separator::of(first),
             ends: [0, 1],
             capacity: (width == 3).then_some(2),
             width,
@@ -142,10 +111,23 @@ impl Layout {
         ))
     }
 
-    fn arc<'a>(&self, row: &'a str) -> Result<Option<Arc<Cow<'a, str>>>> {
+    /// The decimal mark of the capacities.
+    fn mark(&self, text: &str) -> Result<DecimalMark> {
+        let sign = if self.separator == Separator::Mark(',') { '"' } else { ',' };
+        // Only a comma within a cell makes it worth reading all rows twice.
+        let Some(column) = self.capacity.filter(|_| text.contains(sign)) else {
+            return Ok(DecimalMark::Point);
+        };
+        let rows = numbered_lines(text).filter(|(_, row)| !row.starts_with('#'));
+        DecimalMark::of_cells(
+            rows.filter_map(|(line, row)| Some((line, self.separator.split(row).nth(column)?))),
+        )
+    }
+
+    fn arc<'a>(&self, row: &'a str, mark: DecimalMark) -> Result<Option<Arc<Cow<'a, str>>>> {
         let (mut ends, mut capacity, mut filled) =
             ([Cow::from(""), Cow::from("")], Cow::from(""), 0);
-        for (column, cell) in cells(row, self.separator).enumerate() {
+        for (column, cell) in self.separator.names(row).enumerate() {
             let cell = cell?;
             filled = if cell.is_empty() { filled } else { column + 1 };
             match self.ends.iter().position(|&end| end == column) {
@@ -159,7 +141,7 @@ impl Layout {
         }
         ensure!(
             filled <= self.width,
-            "there are {filled} cells, not {}; quote any with a {:?} in it",
+            "there are {filled} cells, not {}; quote any with a {} in it",
             self.width,
             self.separator
         );
@@ -172,7 +154,7 @@ impl Layout {
         Ok(Some((
             tail,
             head,
-            self.capacity.map_or(Ok(Decimal::ONE), |_| Decimal::parse(&capacity))?,
+            self.capacity.map_or(Ok(Decimal::ONE), |_| Decimal::parse_with(&capacity, mark))?,
         )))
     }
 }
@@ -180,8 +162,9 @@ impl Layout {
 /// A table of sources, targets and capacities.
 pub(super) fn parse_named(text: &str) -> Result<Loaded> {
     let (layout, header) = Layout::find(text)?;
+    let mark = layout.mark(text)?;
     let body = header.map_or(text, |header| lines::after(text, header));
-    let arcs = lines::parse_all(text, body, |row| match layout.arc(row) {
+    let arcs = lines::parse_all(text, body, |row| match layout.arc(row, mark) {
         Ok(Some(_)) if row.starts_with('#') && !row.starts_with("# ") => Err(invalid!(
             "is this a comment or an arc? Put a space after the `#`, or quote the name"
         )),

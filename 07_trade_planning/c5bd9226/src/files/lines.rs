@@ -1,6 +1,5 @@
 //! Parsing the lines of a large text on all threads.
 
-use std::borrow::Cow;
 use std::fmt::Display;
 
 use common::input::{numbered_lines, quoted};
@@ -72,29 +71,4 @@ pub fn words<const N: usize>(line: &str) -> ([&str; N], usize) {
     let mut all = line.split_ascii_whitespace();
     let first = [(); N].map(|()| all.next().unwrap_or_default());
     (first, first.iter().filter(|word| !word.is_empty()).count() + all.count())
-}
-
-/// What parts the cells of a row: the first of a tab, a semicolon and a comma that it has outside
-/// quotes, or else a space.
-pub fn separator(row: &str) -> char {
-    let has = |&mark: &char| row.split('"').step_by(2).any(|unquoted| unquoted.contains(mark));
-    ['\t', ';', ','].into_iter().find(has).unwrap_or(' ')
-}
-
-/// The cells of a row, trimmed and unquoted. A run of spaces parts them as one space does.
-pub fn cells(row: &str, separator: char) -> impl Iterator<Item = Result<Cow<'_, str>>> {
-    let mut is_quoted = false;
-    let parts = row.split(move |c| {
-        is_quoted ^= c == '"';
-        c == separator && !is_quoted
-    });
-    parts.map(str::trim).filter(move |cell| separator != ' ' || !cell.is_empty()).map(|cell| {
-        match cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')) {
-            _ if cell.matches('"').count() % 2 == 1 => {
-                Err(invalid!("a quote is not closed on its line"))
-            }
-            Some(inner) if inner.contains('"') => Ok(inner.replace("\"\"", "\"").into()),
-            inner => Ok(inner.unwrap_or(cell).trim().into()),
-        }
-    })
 }

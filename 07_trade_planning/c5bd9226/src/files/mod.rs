@@ -4,6 +4,7 @@ pub mod csr;
 mod decimal;
 pub mod dimacs;
 mod edge_list;
+mod headings;
 mod lines;
 mod matrix_market;
 pub mod picture;

@@ -132,7 +132,8 @@ fn a_small_job_does_not_wait_for_a_gpu() {
     let scratch = Scratch::new();
     scratch.write("g.max", DIMACS);
     let log = expect_exit(&scratch.command(PROGRAM, "run g.max").output().unwrap(), 0);
-    assert!(log.starts_with("device=CPU"), "{log}");
+    assert!(log.starts_with("using the CPU: it is done with so little input"), "{log}");
+    assert_contains(&log, "\ndevice=CPU");
 }
 
 #[test]
@@ -198,4 +199,21 @@ fn bench_times_a_case() {
     let scratch = Scratch::new();
     succeed(&scratch, "bench --case course --json b.json", Backend::default());
     assert_eq!(scratch.json("b.json")["rows"][0]["kernel"], "cpu");
+}
+
+#[test]
+fn a_network_of_any_size_is_generated_from_its_seed() {
+    let scratch = Scratch::new();
+    for (name, seed) in [("a", 1), ("b", 1), ("c", 2)] {
+        let arguments =
+            format!("gen --nodes 1k --arcs 7e3 --seed {seed} -o {name}.csr --queries {name}");
+        succeed(&scratch, &arguments, Backend::default());
+    }
+    assert_eq!(scratch.read("a.csr"), scratch.read("b.csr"));
+    assert_ne!(scratch.read("a.csr"), scratch.read("c.csr"));
+    succeed(&scratch, "run a.csr --queries a -o r --verify --log log.json", Backend::default());
+    let log = scratch.json("log.json");
+    assert_eq!([&log["nodes"], &log["arcs"], &log["queries"]], [1000, 7000, 10]);
+    scratch.expect_refusal(PROGRAM, "gen --nodes 1 -o d.csr", "two nodes");
+    scratch.expect_refusal(PROGRAM, "gen --nodes 1e15 -o d.csr", "nodes");
 }

@@ -6,7 +6,7 @@ use trade_planning::files::{self, csr, dimacs, queries};
 use trade_planning::{Network, Query, Solver};
 
 use crate::fixtures::{network, tangle};
-use crate::support::{assert_contains, message, seeded};
+use crate::support::{Scratch, assert_contains, message, seeded};
 
 fn read(format: Format, text: &str) -> Network {
     files::decode(text.as_bytes(), format)
@@ -34,6 +34,8 @@ fn every_way_to_write_a_network_means_the_same() {
         (Mtx, &format!("{BANNER} real general\n% note\n\n3 3 2\n1 2 5.000e+00\n2 3 0.2500\n")),
         (Snap, "# FromNodeId\tToNodeId\n1\t2\t5\n% konect\n2 3 0.25 # note\n"),
         (Csv, "1,2,5\n2,3,0.25"),
+        (Csv, "1;2;5,000\n2;3;0,25"),
+        (Csv, "source,target,capacity\n1,2,5\n2,3,\"0,25\""),
         (
             Csv,
             "\u{feff}\"source\",\"target\",\"capacity\"\r\n\"1\",\"2\",\"5\"\r\n2, 3, 0.25,\r\n,,\r\n",
@@ -53,6 +55,8 @@ fn each_format_has_its_own_conventions() {
         (Mtx, &format!("{BANNER} pattern symmetric\n3 3 2\n2 1\n3 3\n")[..], "2>1:1 3>3:1 1>2:1"),
         (Snap, "18446744073709551615 7\n7 0", "18446744073709551615>7:1 7>0:1"),
         (Csv, "source,target\nA,B", "A>B:1"),
+        (Csv, "A;B;1.500\nB;C;2.000,5\nC;D;inf", "A>B:1500 B>C:2000.5 C>D:inf"),
+        (Csv, "A,B,\"1,500\"\nB,C,0.5", "A>B:1500 B>C:0.5"),
         (
             Csv,
             "source,target,capacity\n\"Paris, \"\"CDG\"\"\",北京,inf\n\"#1\",007,1e30",
@@ -132,11 +136,13 @@ fn bad_text_is_refused_with_its_line() {
         (Csv, "source,target,cost,time\nA,B,1,2", "line 1: call the column of capacities"),
         (Csv, "A,B,1\nB,C,1,5", "line 2: there are 4 cells, not 3"),
         (
-            Csv,
-            "A;B;1,5",
+            Snap,
+            "1 2 1,5",
             "line 1: the capacity \"1,5\" is not a number; write it with a decimal point",
         ),
-        (Csv, "A,B,1\nB,C,", "line 2: the capacity \"\" is not a number"),
+        (Csv, "A;B;2\nB;C;1,500", "line 2: \"1,500\" may have a decimal comma or thousands"),
+        (Csv, "A;B;0.5\nB;C;1,5", "line 2: the capacity: \"1,5\" has a decimal comma among points"),
+        (Csv, "A,B,1\nB,C,", "line 2: the capacity: the value is missing"),
         (Csv, "A,B,1\n,C,2", "line 2: the source or the target is missing"),
         (Csv, "A,B,1\n\"B\nC\",D,2", "line 2: a quote is not closed"),
         (Csv, "A,B,1\n#N/A,C,2", "line 2: is this a comment or an arc?"),
@@ -182,6 +188,22 @@ fn csr_is_the_course_s_layout_and_is_checked() {
     }
     assert_contains(&message(decode(&[3, 1, 0, 0, 0, 0, 1, 1])), "row_ptr[3] is 0");
     assert_contains(&message(decode(&[3])), "no CSR header");
+}
+
+#[test]
+fn a_table_of_queries_is_read_by_its_headings() {
+    let network = read(Csv, "from,to\nA,B\nB,New York\nu,v");
+    let queries = |text: &str| queries::read(&Scratch::new().write("q.csv", text), &network);
+    let expected = [("A", "New York"), ("B", "A")].map(|(a, b)| network.query(a, b).unwrap());
+    for text in [
+        "Source,Target\nA,New York # far\nB,A",
+        "sep=;\nTo plan;;\n\nTo;Note;From\nNew York;a, b;A\n;;\n# later\nA;;B\n",
+        "origin,destination,remark\nA,\"New York\",soon\nB,A",
+    ] {
+        assert_eq!(queries(text).unwrap(), expected, "{text:?}");
+    }
+    assert_eq!(queries("u v\nA B").unwrap().len(), 2);
+    assert_contains(&message(queries("to,from\nA")), "line 2: the source or the target is missing");
 }
 
 #[test]

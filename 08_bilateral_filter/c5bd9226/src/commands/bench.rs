@@ -11,7 +11,7 @@ use super::frames::PixelFormat::{self, Gray, Rgb24, Rgb48le};
 use crate::compare::Deviation;
 use crate::engine::{Backend, Engine};
 use crate::gpu::ceilings::{duplex_copy_ms, exponentials_per_ms};
-use crate::{Image, Radius, Settings, View, scene, video};
+use crate::{Image, Radius, Settings, View, samples, video};
 
 const SIZE: [usize; 2] = [3840, 2160];
 const NOISE: f64 = 10.0;
@@ -45,13 +45,12 @@ const CASES: [Case; 11] = [
 pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
     let cases = flags.select(&CASES, |case| case.0.into())?;
     let gpu = device.open_gpu()?;
-    let mut bench = Bench::start(flags, gpu.as_ref())?;
+    let mut bench = Bench::start(flags, gpu.as_ref(), cases.len())?;
     let exponentials = gpu.as_ref().map(exponentials_per_ms).transpose()?;
-    let progress = common::report::progress_in_steps(cases.len());
     for &Case(name, pixel, radius, mode) in cases {
         let (layout, radius) = (pixel.layout(SIZE)?, Radius::new(radius)?);
         let settings = Settings { radius, adaptive: mode == Mode::Adaptive, ..Settings::default() };
-        let image = scene::noisy(layout, NOISE, 0)?;
+        let image = samples::noisy(layout, NOISE, 0)?;
         let ceiling_ms = match mode {
             Mode::Stream => {
                 gpu.as_ref().map(|gpu| duplex_copy_ms(gpu, layout.bytes())).transpose()?
@@ -59,7 +58,7 @@ pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
             _ => exponentials.map(|rate| (layout.pixels() * radius.taps()) as f64 / rate),
         };
         // The definition is too slow for the whole frame.
-        let crop = scene::noisy(pixel.layout([96, 64])?, NOISE, 0)?;
+        let crop = samples::noisy(pixel.layout([96, 64])?, NOISE, 0)?;
         Engine::new(Backend { verify: true, ..Backend::default() })?.filter(&crop, &settings)?;
 
         for backend in [Backend::default()].into_iter().chain(device.rungs(gpu.as_ref())) {
@@ -72,9 +71,7 @@ pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
             let traffic = Traffic { read: layout.bytes(), written: layout.bytes() };
             bench.record_against(name, &backend.name(), traffic, timing, ceiling_ms);
         }
-        progress.inc(1);
     }
-    drop(progress);
     bench.finish()
 }
 

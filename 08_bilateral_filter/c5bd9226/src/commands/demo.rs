@@ -10,8 +10,8 @@ use common::report::{self, Table, significant};
 use super::{DeviceFlags, megapixels_per_second};
 use crate::compare::Deviation;
 use crate::engine::{Backend, Engine};
-use crate::formats::picture::encode_png;
-use crate::{Depth, Image, Layout, Settings, Sigma, scene};
+use crate::files::picture::encode_png;
+use crate::{Depth, Image, Layout, Settings, Sigma, samples};
 
 const NOISE: f64 = 12.0;
 const SIGMA_COLOR: f64 = 60.0;
@@ -23,7 +23,7 @@ const ZOOM: usize = 2;
 pub fn execute(device: &DeviceFlags) -> Result<()> {
     let gpu = device.open_gpu()?;
     let layout = Layout::new(1920, 1080, 3, Depth::Eight)?;
-    let (clean, noisy) = (scene::noisy(layout, 0.0, 0)?, scene::noisy(layout, NOISE, 0)?);
+    let (clean, noisy) = (samples::noisy(layout, 0.0, 0)?, samples::noisy(layout, NOISE, 0)?);
     let psnr = |image: &Image| Deviation::between(image.view(), clean.view()).map(|d| d.psnr());
     let fixed = Settings { sigma_color: Sigma::new(SIGMA_COLOR)?, ..Settings::default() };
 
@@ -36,7 +36,7 @@ pub fn execute(device: &DeviceFlags) -> Result<()> {
             let settings = Settings { adaptive, ..fixed };
             if backend.gpu.is_none() {
                 // The definition is too slow for the whole frame.
-                let corner = scene::noisy(scene::photograph()?.layout(), NOISE, 0)?;
+                let corner = samples::noisy(samples::photograph()?.layout(), NOISE, 0)?;
                 Engine::new(Backend { verify: true, ..backend })?.filter(&corner, &settings)?;
             }
             let filtered = engine.filter(&noisy, &settings)?;
@@ -67,7 +67,7 @@ pub fn execute(device: &DeviceFlags) -> Result<()> {
 
 /// The first copy of the photograph in each of the 8-bit RGB `images`, enlarged.
 fn side_by_side(images: &[&Image]) -> Result<Image> {
-    let panel = scene::photograph()?.layout();
+    let panel = samples::photograph()?.layout();
     let (width, height) = (ZOOM * panel.width() * images.len(), ZOOM * panel.height());
     let samples = (0..width * height * 3).map(|index| {
         let (x, y) = (index / 3 % width / ZOOM, index / 3 / width / ZOOM);

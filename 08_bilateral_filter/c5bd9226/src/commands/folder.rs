@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 
 use common::cli::value_name;
 use common::input::file_len;
-use common::output::{OutputFile, OutputFolder};
+use common::output::OutputFolder;
 use common::{InFile, Result, ensure, invalid, pipeline, report};
 
 use super::run::Args;
 use super::{Job, log_settings};
 use crate::Settings;
 use crate::engine::Engine;
-use crate::formats::{self, Format, Picture};
+use crate::files::{self, Format, Picture};
 
 /// Decoding and encoding take most of the time. Each worker holds one image, which bounds memory.
 const MAX_WORKERS: usize = 16;
@@ -31,7 +31,7 @@ struct Task {
 pub fn filter_all(args: &Args, settings: &Settings, begin: impl Fn() -> Result<Job>) -> Result<()> {
     let tasks = list(&args.input, args.format).in_file(&args.input)?;
     let mut job = begin()?;
-    let names: Vec<_> = tasks.iter().map(|task| task.name.clone()).collect();
+    let names: Vec<_> = tasks.iter().map(|task| &task.name).collect();
     let folder = OutputFolder::create(&args.output, &names)?;
     let workers = tasks.len().min(rayon::current_num_threads()).min(MAX_WORKERS);
     let engines = (0..workers).map(|_| Engine::new(job.backend()));
@@ -39,9 +39,9 @@ pub fn filter_all(args: &Args, settings: &Settings, begin: impl Fn() -> Result<J
 
     let progress = report::progress(tasks.iter().map(|task| task.bytes as usize).sum());
     let filter = |engine: &mut Engine, task: &Task| -> Result<usize> {
-        let Picture { image, profile } = formats::read(&task.input)?;
+        let Picture { image, profile } = files::read(&task.input)?;
         let filtered = Picture { image: engine.filter(&image, settings)?.image, profile };
-        let mut output = OutputFile::create(&folder.path().join(&task.name))?;
+        let mut output = folder.file(&task.name)?;
         task.format.write(&filtered, args.quality, &mut output)?;
         progress.inc(task.bytes);
         output.commit().map(|()| image.layout().pixels())

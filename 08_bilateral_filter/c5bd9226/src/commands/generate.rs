@@ -6,8 +6,8 @@ use common::output::OutputFile;
 use common::{InFile, Result};
 
 use super::frames::{self, PixelFormat};
-use crate::formats::Format;
-use crate::{Sigma, scene};
+use crate::files::Format;
+use crate::{Sigma, samples};
 
 /// The arguments of `gen`.
 #[derive(Debug, clap::Args)]
@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(long, value_name = "WIDTHxHEIGHT", default_value = "3840x2160", value_parser = frames::size)]
     size: [usize; 2],
     /// The kind of pixel, by its name in ffmpeg
-    #[arg(long, value_enum, ignore_case = true, default_value_t = PixelFormat::Rgb24)]
+    #[arg(long, value_enum, default_value_t = PixelFormat::Rgb24)]
     pix_fmt: PixelFormat,
     /// The sigma of the Gaussian noise, on the 0-255 scale
     #[arg(long, value_name = "SIGMA", default_value = "10")]
@@ -34,7 +34,7 @@ pub fn execute(args: &Args) -> Result<()> {
     let (format, layout) = (Format::of_output(&args.output)?, args.pix_fmt.layout(args.size)?);
     format.check_holds(layout).in_file(&args.output)?;
     let mut output = OutputFile::create(&args.output)?;
-    let image = scene::noisy(layout, args.noise.get(), args.seed)?;
+    let image = samples::noisy(layout, args.noise.get(), args.seed)?;
     format.write(&image.into(), Format::DEFAULT_QUALITY, &mut output)?;
     output.commit()
 }

@@ -8,13 +8,14 @@ mod generate;
 mod run;
 mod stream;
 
-use clap::{Parser, Subcommand};
+use clap::Parser;
 use common::Result;
 use common::bench::BenchFlags;
 use common::cli::value_name;
+use common::program::Program;
 use common::report::{Log, warn};
 
-use crate::formats::params::FilterFlags;
+use crate::files::params::FilterFlags;
 use crate::gpu::Kernel;
 use crate::{Layout, Settings};
 
@@ -24,15 +25,7 @@ type Job = common::job::Job<Kernel>;
 /// Removes noise from images and video, and keeps edges. With no command, runs a short demo.
 #[derive(Debug, Parser)]
 #[command(version)]
-pub struct Cli {
-    #[command(subcommand)]
-    command: Option<Command>,
-    #[command(flatten)]
-    device: DeviceFlags,
-}
-
-#[derive(Debug, Subcommand)]
-enum Command {
+pub enum Command {
     /// Filter a raw, PNG or JPEG image, or a folder of them
     Run(run::Args),
     /// Filter raw video frames from standard input to standard output
@@ -43,17 +36,24 @@ enum Command {
     Bench(BenchFlags),
 }
 
-impl Cli {
-    /// Carries out the command.
-    pub fn execute(&self) -> Result<()> {
-        self.device.start_threads()?;
-        match &self.command {
-            None => demo::execute(&self.device),
-            Some(Command::Run(args)) => run::execute(args, &self.device),
-            Some(Command::Stream(args)) => stream::execute(args, &self.device),
-            Some(Command::Gen(args)) => generate::execute(args),
-            Some(Command::Bench(flags)) => bench::execute(flags, &self.device),
+impl Program for Command {
+    type Kernel = Kernel;
+
+    fn demo(device: &DeviceFlags) -> Result<()> {
+        demo::execute(device)
+    }
+
+    fn execute(&self, device: &DeviceFlags) -> Result<()> {
+        match self {
+            Self::Run(args) => run::execute(args, device),
+            Self::Stream(args) => stream::execute(args, device),
+            Self::Gen(args) => generate::execute(args),
+            Self::Bench(flags) => bench::execute(flags, device),
         }
+    }
+
+    fn needs_many_queues(&self) -> bool {
+        matches!(self, Self::Stream(_) | Self::Bench(_))
     }
 }
 

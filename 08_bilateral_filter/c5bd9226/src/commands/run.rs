@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::value_parser;
-use common::cli::{JobFlags, positive, present};
+use common::cli::{JobFlags, present};
 use common::output::OutputFile;
+use common::parse::positive;
 use common::{InFile, Result, ensure, invalid};
 
 use super::{DeviceFlags, Job, folder, log_layout, log_settings, megapixels_per_second, resolve};
 use crate::compare::Deviation;
 use crate::engine::{Backend, Engine};
-use crate::formats::params::FilterFlags;
-use crate::formats::{self, Format, Picture};
+use crate::files::params::FilterFlags;
+use crate::files::{self, Format, Picture};
 use crate::{Image, Settings, video};
 
 /// The arguments of `run`.
@@ -24,7 +25,7 @@ pub struct Args {
     #[arg(short, long, value_name = "OUT")]
     pub(super) output: PathBuf,
     /// The kind of file to write [default: by OUT's extension; in a folder, by each input's]
-    #[arg(long, value_enum, ignore_case = true)]
+    #[arg(long, value_enum)]
     pub(super) format: Option<Format>,
     /// The quality of JPEG output
     #[arg(long, default_value_t = Format::DEFAULT_QUALITY, value_parser = value_parser!(u8).range(1..=100))]
@@ -50,26 +51,40 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let settings = resolve(&args.filter)?;
     let inputs = present([Some(&args.input), args.filter.params.as_ref(), args.reference.as_ref()]);
     let outputs = present([Some(&args.output), args.radius_map.as_ref()]);
-    let begin = || Job::begin(start, &inputs, &outputs, &args.job, device);
     if !args.input.is_dir() {
-        return filter_file(args, &settings, begin);
+        let load = || Loaded::read(args, &settings);
+        let (job, loaded) = Job::begin_while(start, [&inputs, &outputs], &args.job, device, load)?;
+        return filter_file(args, &settings, job, loaded);
     }
     ensure!(
         args.radius_map.is_none() && args.reference.is_none() && args.baseline_ms.is_none(),
         "--radius-map, --reference and --baseline-ms are for one image, not a folder"
     );
-    folder::filter_all(args, &settings, begin)
+    folder::filter_all(args, &settings, || Job::begin(start, &inputs, &outputs, &args.job, device))
 }
 
-fn filter_file(args: &Args, settings: &Settings, begin: impl Fn() -> Result<Job>) -> Result<()> {
-    let format = args.format.map_or_else(|| Format::of_output(&args.output), Ok)?;
-    let map_format =
-        args.radius_map.as_deref().map(|path| map_format(path, settings)).transpose()?;
-    let Picture { image, profile } = formats::read(&args.input)?;
-    format.check_holds(image.layout()).in_file(&args.output)?;
-    let reference = args.reference.as_deref().map(formats::read).transpose()?;
+/// The inputs of a job on one image, and the formats of its outputs.
+struct Loaded {
+    picture: Picture,
+    reference: Option<Picture>,
+    format: Format,
+    map_format: Option<Format>,
+}
 
-    let mut job = begin()?;
+impl Loaded {
+    fn read(args: &Args, settings: &Settings) -> Result<Self> {
+        let format = args.format.map_or_else(|| Format::of_output(&args.output), Ok)?;
+        let map_format =
+            args.radius_map.as_deref().map(|path| map_format(path, settings)).transpose()?;
+        let picture = files::read(&args.input)?;
+        format.check_holds(picture.image.layout()).in_file(&args.output)?;
+        let reference = args.reference.as_deref().map(files::read).transpose()?;
+        Ok(Self { picture, reference, format, map_format })
+    }
+}
+
+fn filter_file(args: &Args, settings: &Settings, mut job: Job, loaded: Loaded) -> Result<()> {
+    let Loaded { picture: Picture { image, profile }, reference, format, map_format } = loaded;
     let mut output = OutputFile::create(&args.output)?;
     let mut map_output = args.radius_map.as_deref().map(OutputFile::create).transpose()?;
     let mut engine = Engine::new(job.backend())?;

@@ -9,7 +9,7 @@ use common::{InFile, Result, ensure};
 
 use super::frames::{self, PixelFormat};
 use super::{DeviceFlags, Job, log_layout, log_settings, megapixels_per_second, resolve};
-use crate::formats::params::FilterFlags;
+use crate::files::params::FilterFlags;
 use crate::{Layout, video};
 
 /// The arguments of `stream`.
@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(long, value_name = "WIDTHxHEIGHT", value_parser = frames::size)]
     size: [usize; 2],
     /// The kind of pixel, by its name in ffmpeg
-    #[arg(long, value_enum, ignore_case = true, default_value_t = PixelFormat::Rgb24)]
+    #[arg(long, value_enum, default_value_t = PixelFormat::Rgb24)]
     pix_fmt: PixelFormat,
     #[command(flatten)]
     job: JobFlags,

@@ -31,7 +31,7 @@ pub fn duplex_copy_ms(gpu: &Gpu, bytes: usize) -> Result<f64> {
     let mut pairs = (0..COPIES)
         .map(|_| Ok((Pinned::new(&up, bytes)?, Pinned::new(&down, bytes)?)))
         .collect::<Result<Vec<_>>>()?;
-    let samples = (0..21).map(|_| {
+    let timing = Timing::repeat(21, || {
         let start = Instant::now();
         for (sent, received) in &mut pairs {
             sent.upload(&mut target.as_view_mut())?;
@@ -41,5 +41,5 @@ pub fn duplex_copy_ms(gpu: &Gpu, bytes: usize) -> Result<f64> {
         down.synchronize()?;
         Ok(elapsed_ms(start) / COPIES as f64)
     });
-    Ok(Timing::from_samples(samples.collect::<Result<_>>()?).ms)
+    Ok(timing?.ms)
 }

@@ -1,7 +1,7 @@
 use bilateral_filter::engine::{Backend, Engine, Filtered};
-use bilateral_filter::{Border, Depth, Image, Layout, Settings, definition, scene};
+use bilateral_filter::{Border, Depth, Image, Layout, Settings, definition, samples};
 
-use crate::helpers::*;
+use crate::fixtures::*;
 
 fn adaptively(backend: Backend, image: &Image, settings: Settings) -> Filtered {
     Engine::new(backend).unwrap().filter(image, &Settings { adaptive: true, ..settings }).unwrap()
@@ -76,7 +76,7 @@ fn noise_alone_keeps_the_full_radius() {
 
 #[test]
 fn it_saves_detail_from_a_strong_filter_and_leaves_a_mild_ones_psnr() {
-    let (noisy, clean) = (read("samples/astronaut.raw"), scene::photograph().unwrap());
+    let (noisy, clean) = (read("samples/astronaut.raw"), samples::photograph().unwrap());
     let gain = |sigma_color| {
         let settings = settings(5, 3.0, sigma_color);
         deviation(&adaptively(Backend::default(), &noisy, settings).image, &clean).psnr()

@@ -1,10 +1,10 @@
 use std::fs;
 
-use bilateral_filter::formats::picture::{decode, encode_jpeg, encode_png};
-use bilateral_filter::formats::{self, Picture};
+use bilateral_filter::files::picture::{decode, encode_jpeg, encode_png};
+use bilateral_filter::files::{self, Picture};
 use bilateral_filter::{Depth, Layout};
 
-use crate::helpers::*;
+use crate::fixtures::*;
 use crate::support::{Scratch, assert_contains, message};
 
 fn raw_file(header: [i32; 3], samples: usize) -> Vec<u8> {
@@ -13,7 +13,7 @@ fn raw_file(header: [i32; 3], samples: usize) -> Vec<u8> {
 
 fn refusal(bytes: &[u8]) -> String {
     let scratch = Scratch::new();
-    let text = message(formats::read(&scratch.write("bad", bytes)));
+    let text = message(files::read(&scratch.write("bad", bytes)));
     assert_contains(&text, "bad: ");
     text
 }
@@ -49,7 +49,7 @@ fn png_holds_every_kind_of_pixel() {
 fn a_colour_profile_survives() {
     let scratch = Scratch::new();
     scratch.copy("tests/data/saved/phone.jpg", "phone.JPG");
-    let profile = |name| formats::read(&scratch.path(name)).unwrap().profile.unwrap();
+    let profile = |name| files::read(&scratch.path(name)).unwrap().profile.unwrap();
     for output in ["out.png", "out.JPEG"] {
         run(&scratch, &format!("run phone.JPG -o {output} --device cpu"), 0);
         assert_eq!(profile(output), profile("phone.JPG"));

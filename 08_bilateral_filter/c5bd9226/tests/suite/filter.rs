@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use rayon::prelude::*;
 
-use crate::helpers::*;
+use crate::fixtures::*;
 use crate::support::{assert_contains, gpu, gpu_backends, message, seeded};
 
 #[track_caller]

@@ -1,12 +1,12 @@
 use std::collections::HashSet;
 
-use bilateral_filter::gpu::ceilings::exponentials_source;
+use bilateral_filter::gpu::ceilings::{duplex_copy_ms, exponentials_per_ms, exponentials_source};
 use bilateral_filter::gpu::{Kernel, Plan, RadiusChooser};
 use bilateral_filter::{Border, Depth, Layout, Radius, Settings};
 use clap::ValueEnum;
 
-use crate::helpers::{all_pixels, settings};
-use crate::support::{ARCHITECTURES, assert_compile_cleanly, assert_portable};
+use crate::fixtures::{all_pixels, settings};
+use crate::support::{ARCHITECTURES, assert_compile_cleanly, assert_portable, gpu};
 
 #[test]
 fn every_radius_fits_the_shared_memory_of_every_card() {
@@ -57,4 +57,13 @@ fn clang_compiles_the_portable_kernels() {
         };
         [filter(false), filter(true), RadiusChooser::source(layout, &Settings::default())]
     }));
+}
+
+/// So that the sanitizers see the kernels that only `bench` uses.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_ceilings_are_measured() {
+    let rates =
+        [exponentials_per_ms(gpu()).unwrap(), 1.0 / duplex_copy_ms(gpu(), 1 << 20).unwrap()];
+    assert!(rates.iter().all(|rate| rate.is_normal() && *rate > 0.0), "{rates:?}");
 }

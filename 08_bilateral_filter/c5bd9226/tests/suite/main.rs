@@ -6,10 +6,10 @@
 mod support;
 
 mod adaptive;
-mod command_line;
+mod commands;
 mod files;
 mod filter;
-mod helpers;
+mod fixtures;
 mod kernels;
 mod opencv;
 mod stream;

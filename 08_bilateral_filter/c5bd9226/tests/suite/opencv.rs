@@ -5,7 +5,7 @@ use bilateral_filter::engine::Backend;
 use bilateral_filter::{Border, Image, Settings, definition};
 use clap::ValueEnum;
 
-use crate::helpers::{deviation, filter, read, settings};
+use crate::fixtures::{deviation, filter, read, settings};
 use crate::support::outside_data;
 
 /// Checks `count` cases of a folder's `cases.tsv`: no error above 1, and a pooled mean of 1e-3.

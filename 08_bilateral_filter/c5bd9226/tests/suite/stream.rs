@@ -7,7 +7,7 @@ use bilateral_filter::engine::{Backend, Engine};
 use bilateral_filter::video::{Latencies, SLOTS};
 use bilateral_filter::{Depth, Image, Layout, Settings};
 
-use crate::helpers::*;
+use crate::fixtures::*;
 use crate::support::{Scratch, assert_contains, device_flags, expect_exit};
 
 /// The size of a frame of `--size 40x30`.
@@ -31,7 +31,7 @@ fn frames_come_out_in_order_and_as_stills_would(backend: Backend) {
     {
         let layout = Layout::new(67, 35, channels, depth).unwrap();
         let frames: Vec<Image> = (0..3 * SLOTS + 1)
-            .map(|n| bilateral_filter::scene::noisy(layout, n as f64, n as u64).unwrap())
+            .map(|n| bilateral_filter::samples::noisy(layout, n as f64, n as u64).unwrap())
             .collect();
         let mut engine = Engine::new(backend).unwrap();
         let settings = Settings { adaptive, ..Settings::default() };

@@ -1,12 +1,12 @@
 //! `bench`: checks, then times, each kernel and the CPU path on 1000 steps of 2^20 particles.
 
+use common::Result;
 use common::bench::{Bench, BenchFlags, Traffic};
 use common::gpu::Gpu;
-use common::{Result, report};
 
 use super::DeviceFlags;
-use crate::engine::{self, Backend, Delivery, Quantity, Sink};
-use crate::gpu::ceiling::multiply_adds_per_ms;
+use crate::engine::{self, Delivery, Quantity, Sink};
+use crate::gpu::ceilings::multiply_adds_per_ms;
 use crate::samples::Sample;
 use crate::settings::Precision::{self, F32, F64};
 use crate::state::State;
@@ -86,13 +86,10 @@ impl Sink<f32> for Discard {
 pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
     let cases = flags.select(&CASES, |case| case.0.into())?;
     let gpu = device.open_gpu()?;
-    let mut bench = Bench::start(flags, gpu.as_ref())?;
-    let progress = report::progress_in_steps(cases.len());
+    let mut bench = Bench::start(flags, gpu.as_ref(), cases.len())?;
     for case in cases {
         measure(&mut bench, case, device, gpu.as_ref())?;
-        progress.inc(1);
     }
-    drop(progress);
     bench.finish()
 }
 
@@ -106,8 +103,7 @@ fn measure(bench: &mut Bench, case: &Case, device: &DeviceFlags, gpu: Option<&Gp
     let arithmetic_ms = gpu.filter(|_| case.1 == Scene::Uniform).map(|gpu| case.arithmetic_ms(gpu));
     let arithmetic_ms = arithmetic_ms.transpose()?;
 
-    let on_cpu = Backend { verify: true, ..Backend::default() };
-    for backend in [on_cpu].into_iter().chain(device.rungs(gpu)) {
+    for backend in device.ladder(gpu) {
         let checked = if backend.gpu.is_some() { &simulation } else { &few };
         engine::track(checked, backend, Delivery::default(), &mut Discard)?;
         let (kernel, timing) = (backend.name(), engine::time(&simulation, backend)?);

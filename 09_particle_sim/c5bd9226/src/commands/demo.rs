@@ -20,8 +20,7 @@ const SAMPLES: [(Sample, u64); 4] = [
 /// Runs the demo.
 pub fn execute(device: &DeviceFlags) -> Result<()> {
     let gpu = device.open_gpu()?;
-    let backend =
-        Backend { gpu: gpu.as_ref(), kernel: device.kernel.unwrap_or_default(), verify: true };
+    let backend = Backend { verify: true, ..device.backend(gpu.as_ref()) };
     report::print(format_args!("On {}\n{}\n", device_name(backend.gpu), gyroradius(backend)?))?;
 
     let particles = if gpu.is_some() { 1 << 16 } else { 1 << 13 };

@@ -6,9 +6,10 @@ mod generate;
 mod outputs;
 mod run;
 
-use clap::{Parser, Subcommand};
+use clap::Parser;
 use common::Result;
 use common::bench::BenchFlags;
+use common::program::Program;
 
 use crate::gpu::Kernel;
 
@@ -18,15 +19,7 @@ type Job = common::job::Job<Kernel>;
 /// Tracks charged particles through magnetic and electric fields. With no command, runs a short demo.
 #[derive(Debug, Parser)]
 #[command(version)]
-pub struct Cli {
-    #[command(subcommand)]
-    command: Option<Command>,
-    #[command(flatten)]
-    device: DeviceFlags,
-}
-
-#[derive(Debug, Subcommand)]
-enum Command {
+pub enum Command {
     /// Track particles, and write their trajectories and hits
     Run(Box<run::Args>),
     /// Write the input files of a sample
@@ -35,15 +28,18 @@ enum Command {
     Bench(BenchFlags),
 }
 
-impl Cli {
-    /// Carries out the command.
-    pub fn execute(&self) -> Result<()> {
-        self.device.start_threads()?;
-        match &self.command {
-            None => demo::execute(&self.device),
-            Some(Command::Run(args)) => run::execute(args, &self.device),
-            Some(Command::Gen(args)) => generate::execute(args),
-            Some(Command::Bench(flags)) => bench::execute(flags, &self.device),
+impl Program for Command {
+    type Kernel = Kernel;
+
+    fn demo(device: &DeviceFlags) -> Result<()> {
+        demo::execute(device)
+    }
+
+    fn execute(&self, device: &DeviceFlags) -> Result<()> {
+        match self {
+            Self::Run(args) => run::execute(args, device),
+            Self::Gen(args) => generate::execute(args),
+            Self::Bench(flags) => bench::execute(flags, device),
         }
     }
 }

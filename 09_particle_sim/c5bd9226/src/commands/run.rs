@@ -62,15 +62,13 @@ impl Args {
         let grids = magnetic.grid_paths.iter().chain(&electric.grid_paths);
         let others = [field, efield, params, geometry].into_iter().flatten();
         let inputs: Vec<_> = grids.chain(others).chain([particles]).map(PathBuf::as_path).collect();
-        // Opening a GPU takes as long as reading a million particles.
-        let (particles, job) = rayon::join(
-            || particles::read(particles, settings.relativistic, warnings),
-            || Job::begin(start, &inputs, &self.outputs.paths(), &self.job, device),
-        );
-        let (particles, magnetic, electric) = (particles?, magnetic.field, electric.field);
+        let load = || particles::read(particles, settings.relativistic, warnings);
+        let (job, particles) =
+            Job::begin_while(start, [&inputs, &self.outputs.paths()], &self.job, device, load)?;
+        let (magnetic, electric) = (magnetic.field, electric.field);
         let simulation = Simulation { particles, magnetic, electric, surfaces, settings };
         simulation.check()?;
-        Ok(Begun { job: job?, simulation, substeps: choices.substeps })
+        Ok(Begun { job, simulation, substeps: choices.substeps })
     }
 }
 
@@ -120,7 +118,7 @@ fn track<S: Real>(begun: Begun, flags: &OutputFlags) -> Result<()> {
 
 fn log(job: &mut Job, simulation: &Simulation, summary: &Summary, trajectory_bytes: u64) {
     let Simulation { particles, surfaces, settings, .. } = simulation;
-    let ms = if job.backend().gpu.is_some() { summary.time.gpu_ms } else { summary.time.cpu_ms };
+    let ms = job.own_ms(summary.time);
     let log = &mut job.log;
     log.set("particles", particles.len());
     log.set("num_steps", settings.num_steps);

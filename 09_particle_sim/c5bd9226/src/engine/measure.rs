@@ -40,12 +40,11 @@ fn time_in<R: Real>(simulation: &Simulation, backend: Backend) -> Result<Timing>
     let Some(gpu) = backend.gpu else {
         let mut host = Host::<R, f32>::new(&model, Stepper::Batched, false);
         host.begin_tile(particles * records)?;
-        let samples = (0..CPU_SAMPLES).map(|_| {
+        return Timing::repeat(CPU_SAMPLES, || {
             let mut ms = 0.0;
             host.states.clone_from(&states);
             host.advance(span, &mut ms).map(|_| ms)
         });
-        return Ok(Timing::from_samples(samples.collect::<Result<_>>()?));
     };
     let workload = Workload { particles, records, interval, velocities: false };
     let mut card = Card::<R, f32>::new(gpu, &model, backend.kernel, workload)?;

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use common::input::{has_extension, read_text};
-use common::{Result, ensure, invalid};
+use common::{AtLine, Result, ensure, invalid};
 
 use super::statement::{self, Statement};
 use super::table::{self, Column};
 use super::units::{self, Units};
-use super::{at_line, grid, in_file};
+use super::{grid, in_file};
 use crate::fields::{Element, Field, MAX_GRIDS};
 
 const KEYWORDS: [&str; 7] =
@@ -75,7 +75,7 @@ pub fn parse(
     let mut reader = Reader { nature, folder, warnings, file: FieldFile::default() };
     let mut lines = statement::lines(text);
     while let Some((number, line)) = lines.next() {
-        at_line(number, reader.add(line, || lines.next().map(|(_, line)| line)))?;
+        reader.add(line, || lines.next().map(|(_, line)| line)).at_line(number)?;
     }
     Ok(reader.file)
 }

@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use common::input::{quoted, read_text};
-use common::{InFile, Result, ensure};
+use common::{AtLine, InFile, Result, ensure};
 
-use super::at_line;
 use super::hits::GRID_EDGE;
 use super::statement::{self, Statement};
 use crate::surface::{MAX_SURFACES, Shape, Surface};
@@ -21,7 +20,7 @@ pub fn read(path: &Path) -> Result<Vec<Surface>> {
 pub fn parse(text: &str) -> Result<Vec<Surface>> {
     let mut surfaces = Vec::new();
     for (number, line) in statement::lines(text) {
-        surfaces.push(at_line(number, surface(line, &surfaces))?);
+        surfaces.push(surface(line, &surfaces).at_line(number)?);
     }
     Ok(surfaces)
 }

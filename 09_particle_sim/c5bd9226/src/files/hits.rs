@@ -1,10 +1,12 @@
 //! The CSV table of hits.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::path::Path;
 
 use common::Result;
 use common::output::OutputFile;
+use common::report::as_cell;
 use rayon::prelude::*;
 
 use crate::stagger::Hit;
@@ -27,8 +29,13 @@ impl HitsFile {
         let mut file = OutputFile::create(path)?;
         file.write(b"particle,surface,event,t,x,y,z,vx,vy,vz,energy_ev\n")?;
         let all = surfaces.iter().map(|s| (s.name.as_str(), s.stops)).chain([(GRID_EDGE, true)]);
-        let label =
-            |(name, stops)| format!("{},{}", cell(name), if stops { "stop" } else { "cross" });
+        let label = |(name, stops)| {
+            format!(
+                "{},{}",
+                as_cell(Cow::from(name), &[',', ';', '\t']),
+                if stops { "stop" } else { "cross" }
+            )
+        };
         Ok(Self { file, labels: all.map(label).collect() })
     }
 
@@ -53,14 +60,5 @@ impl HitsFile {
     /// Gives the file its name.
     pub fn commit(self) -> Result<()> {
         self.file.commit()
-    }
-}
-
-/// A name as one cell that a spreadsheet will not take for a formula.
-fn cell(name: &str) -> String {
-    let guard = if name.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    match name.contains([',', ';', '\t', '"']) {
-        true => format!("\"{guard}{}\"", name.replace('"', "\"\"")),
-        false => format!("{guard}{name}"),
     }
 }

@@ -14,12 +14,7 @@ mod units;
 
 use std::path::Path;
 
-use common::{InFile, Result, invalid};
-
-/// Adds a line's number to an error.
-fn at_line<T>(number: usize, result: Result<T>) -> Result<T> {
-    result.map_err(|cause| invalid!("line {number}: {cause}"))
-}
+use common::{InFile, Result};
 
 /// Runs `parse`, and names `path` in its warnings and its error.
 fn in_file<T>(

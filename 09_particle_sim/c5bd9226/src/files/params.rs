@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
-use clap::ValueEnum;
 use common::cli::value_name;
 use common::params::Params;
+use common::parse::{count, finite, named, positive_count, switch};
 use common::{Result, ensure, invalid};
 
-use super::table::Decimal;
 use crate::settings::{Outside, Precision, Pusher, Settings};
 
 const KEYS: [&str; 8] = [
@@ -38,10 +37,10 @@ pub struct Choices {
     #[arg(long, value_name = "S", allow_hyphen_values = true, value_parser = time_step)]
     pub dt: Option<f64>,
     /// The number of steps
-    #[arg(long, value_name = "N", value_parser = count)]
+    #[arg(long, value_name = "N", value_parser = count::<u64>)]
     pub num_steps: Option<u64>,
     /// The steps between two records [default: 1]
-    #[arg(long, value_name = "N", value_parser = positive_count)]
+    #[arg(long, value_name = "N", value_parser = positive_count::<u64>)]
     pub record_interval: Option<u64>,
     /// Take each step in N parts; `auto` finds an N that resolves the motion [default: 1]
     #[arg(long, value_name = "N|auto", value_parser = substeps)]
@@ -118,34 +117,10 @@ pub fn format(settings: &Settings) -> String {
     needed.map(|((key, value), _)| format!("{key} = {value}\n")).collect()
 }
 
-/// A number whose decimal mark is a point, or can only be a comma.
-fn number(text: &str) -> Result<f64> {
-    let decimal = Decimal::evident_in(text);
-    ensure!(
-        decimal.is_some() || !text.contains(','),
-        "expected a number, with no comma that could be a decimal mark or thousands"
-    );
-    decimal.unwrap_or(Decimal::Point).parse(text).map_err(|_| invalid!("expected a finite number"))
-}
-
 fn time_step(text: &str) -> Result<f64> {
-    let dt = number(text)?;
+    let dt = finite(text)?;
     ensure!(dt.is_normal(), "the step cannot be 0");
     Ok(dt)
-}
-
-/// A whole number, also as `1e6`, `10_000` or `10,000`.
-fn count(text: &str) -> Result<u64> {
-    let is_in_doubt = text.contains('.') && Decimal::evident_in(text).is_none();
-    let value = Decimal::Point.parse(&text.replace('_', "")).or_else(|_| number(text));
-    let whole = value.ok().filter(|v| !is_in_doubt && v.fract() == 0.0 && (0.0..1e18).contains(v));
-    whole.map(|value| value as u64).ok_or_else(|| invalid!("expected a whole number, such as 1000"))
-}
-
-fn positive_count(text: &str) -> Result<u64> {
-    let count = count(text)?;
-    ensure!(count > 0, "expected at least 1");
-    Ok(count)
 }
 
 fn substeps(text: &str) -> Result<Substeps> {
@@ -153,19 +128,4 @@ fn substeps(text: &str) -> Result<Substeps> {
         true => Ok(Substeps::Auto),
         false => positive_count(text).map(Substeps::Fixed).map_err(|e| invalid!("{e}, or auto")),
     }
-}
-
-fn switch(text: &str) -> Result<bool> {
-    match text.to_lowercase().as_str() {
-        "true" | "yes" | "on" | "1" => Ok(true),
-        "false" | "no" | "off" | "0" => Ok(false),
-        _ => Err(invalid!("expected true or false")),
-    }
-}
-
-fn named<T: ValueEnum>(text: &str) -> Result<T> {
-    T::from_str(text, true).map_err(|_| {
-        let names: Vec<_> = T::value_variants().iter().map(value_name).collect();
-        invalid!("expected one of {}", names.join(", "))
-    })
 }

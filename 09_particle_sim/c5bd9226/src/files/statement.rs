@@ -1,9 +1,9 @@
 //! The lines of field and geometry files: some words, and then `key=value` options.
 
 use common::input::{numbered_lines, quoted};
+use common::table::DecimalMark;
 use common::{Result, ensure, invalid};
 
-use super::table::Decimal;
 use crate::vector::{Axes, Placement, Vec3};
 
 /// The most bytes of a file of statements.
@@ -121,7 +121,7 @@ impl Statement {
             "{key}: {} is not one number with a point",
             quoted(text)
         );
-        Decimal::Point.parse(text).map_err(|cause| invalid!("{key}: {cause}"))
+        DecimalMark::Point.parse(text).map_err(|cause| invalid!("{key}: {cause}"))
     }
 
     /// The same for a length, which must be positive.
@@ -150,7 +150,7 @@ impl Statement {
 /// Three numbers between commas or spaces, perhaps in brackets.
 pub fn vector(text: &str) -> Result<Vec3> {
     let words = text.split(|c: char| c.is_whitespace() || ",;()[]".contains(c));
-    let numbers = words.filter(|word| !word.is_empty()).map(|word| Decimal::Point.parse(word));
+    let numbers = words.filter(|word| !word.is_empty()).map(|word| DecimalMark::Point.parse(word));
     let numbers: Result<[f64; 3], _> = numbers.collect::<Result<Vec<_>>>()?.try_into();
     numbers.map(Vec3::from).map_err(|all| invalid!("expected 3 numbers, found {}", all.len()))
 }

@@ -1,7 +1,7 @@
 //! The GPU path. A [`Tracker`] works on the caller's stream and device buffers, and neither
 //! allocates nor waits once it is made.
 
-pub mod ceiling;
+pub mod ceilings;
 mod scene;
 mod sorter;
 mod tracker;

@@ -113,6 +113,12 @@ impl Variant {
             let record_bytes = 3 * size_of::<S>() * (1 + usize::from(velocities));
             tuned.stage = STAGE_BYTES / tuned.threads as usize / record_bytes;
         }
+        // This step is the same instructions in both, and the plain kernel needs fewer registers.
+        let is_bare =
+            is_uniform && model.method == Method::Leapfrog && model.scheme == Scheme::Newtonian;
+        if is_bare && tuned.stage == 0 {
+            return Self { kernel: Kernel::Cached, ..plain };
+        }
         let Some(grid) = model.grids().next() else { return tuned };
         if particles >= MANY_PARTICLES {
             let side = grid.cells.into_iter().fold(0, u32::max);

@@ -8,7 +8,7 @@ use particle_sim::tiles::Tiling;
 use particle_sim::{Axes, Placement, Settings, Simulation, Vec3, vec3};
 use proptest::prelude::*;
 
-use crate::helpers::{WITH_VELOCITIES, electric, magnetic, with_geometry};
+use crate::fixtures::{WITH_VELOCITIES, electric, magnetic, with_geometry};
 use crate::support::{assert_contains, gpu, message, seeded};
 
 on_every_backend!(

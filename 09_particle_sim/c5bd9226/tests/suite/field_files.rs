@@ -8,7 +8,7 @@ use particle_sim::files::{geometry, grid};
 use particle_sim::samples::Sample;
 use particle_sim::{Settings, Vec3, vec3};
 
-use crate::helpers::{assert_near, magnetic};
+use crate::fixtures::{assert_near, magnetic};
 use crate::support::{Scratch, assert_contains, message};
 
 fn read(scratch: &Scratch, text: &str) -> common::Result<Field> {

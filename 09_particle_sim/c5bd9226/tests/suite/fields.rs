@@ -6,7 +6,7 @@ use particle_sim::fields::{Field, Grid};
 use particle_sim::{Axes, Vec3, vec3};
 use proptest::prelude::*;
 
-use crate::helpers::{assert_near, magnetic};
+use crate::fixtures::{assert_near, magnetic};
 use crate::support::{assert_contains, message, seeded};
 
 /// Biot and Savart's integral over a sheet that carries mu0 n I = 1.

@@ -10,7 +10,7 @@ use particle_sim::files::particles;
 use particle_sim::settings::{Outside, Precision, Pusher};
 use particle_sim::{Settings, Simulation, Vec3};
 
-use crate::helpers::{assert_near, largest, run};
+use crate::fixtures::{assert_near, largest, run};
 
 on_every_backend!(
     errors_are_those_of_a_second_order_method,

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use common::gpu::nvrtc::Nvrtc;
 use common::gpu::{KernelSource, Target};
-use particle_sim::gpu::{Kernel, Lookup, Variant, Workload, ceiling};
+use particle_sim::gpu::{Kernel, Lookup, Variant, Workload, ceilings};
 use particle_sim::model::{Method, Model};
 use particle_sim::samples::Sample;
 use particle_sim::settings::Pusher;
@@ -31,7 +31,7 @@ fn sources<R: Real>(
 #[test]
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_the_samples() {
-    let mut all = vec![ceiling::source::<f32>(), ceiling::source::<f64>()];
+    let mut all = vec![ceilings::source::<f32>(), ceilings::source::<f64>()];
     for sample in Sample::value_variants() {
         let simulation = sample.simulation(1, 0).unwrap();
         for &kernel in Kernel::value_variants() {
@@ -80,4 +80,13 @@ fn clang_compiles_the_portable_kernels() {
     assert_portable(samples.chain([everything(1, relativistic)]).flat_map(|simulation| {
         [sources::<f32>, sources::<f64>].map(|of| of(&simulation, Kernel::Portable, LARGE)).concat()
     }));
+}
+
+/// So that the sanitizers see the kernels that only `bench` uses.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_ceilings_are_measured() {
+    let rates = [ceilings::multiply_adds_per_ms::<f32>, ceilings::multiply_adds_per_ms::<f64>]
+        .map(|measure| measure(crate::support::gpu()).unwrap());
+    assert!(rates.iter().all(|rate| rate.is_normal() && *rate > 0.0), "{rates:?}");
 }

@@ -6,12 +6,12 @@
 mod support;
 
 mod agreement;
+mod commands;
 mod field_files;
 mod fields;
+mod fixtures;
 mod golden;
-mod helpers;
 mod kernels;
 mod physics;
-mod program;
 mod surfaces;
 mod tables;

@@ -10,7 +10,7 @@ use particle_sim::resolution::choose_substeps;
 use particle_sim::settings::{Precision, Pusher};
 use particle_sim::{Particle, Settings, Simulation, Vec3, vec3};
 
-use crate::helpers::*;
+use crate::fixtures::*;
 
 on_every_backend!(
     gyroradius_and_sense_of_rotation,

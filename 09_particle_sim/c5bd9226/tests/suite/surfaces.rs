@@ -9,7 +9,7 @@ use particle_sim::particle::{ELEMENTARY_CHARGE, PROTON_MASS};
 use particle_sim::settings::Outside;
 use particle_sim::{Particle, Settings, Simulation, Vec3, vec3};
 
-use crate::helpers::*;
+use crate::fixtures::*;
 
 on_every_backend!(
     a_circle_crosses_a_cylinder_and_a_plane,

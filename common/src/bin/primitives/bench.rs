@@ -40,15 +40,11 @@ pub fn demo(device: &DeviceFlags) -> Result<()> {
 fn run(flags: &BenchFlags, device: &DeviceFlags, shrink: usize) -> Result<()> {
     let cases = flags.select(&CASES, ToString::to_string)?;
     let gpu = device.open_gpu()?;
-    let on_cpu = Backend { verify: true, ..Backend::default() };
-    let backends: Vec<_> = [on_cpu].into_iter().chain(device.rungs(gpu.as_ref())).collect();
-    let mut bench = Bench::start(flags, gpu.as_ref())?;
-    let progress = report::progress_in_steps(cases.len());
+    let backends = device.ladder(gpu.as_ref());
+    let mut bench = Bench::start(flags, gpu.as_ref(), cases.len())?;
     for case in cases {
         Case { name: case, backends: &backends, bench: &mut bench }.run(shrink)?;
-        progress.inc(1);
     }
-    drop(progress);
     bench.finish()
 }
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use common::float::f16;
 use common::output::OutputFile;
+use common::parse::count;
 use common::tensors::element_count;
 use common::{Result, random};
 
@@ -15,10 +16,10 @@ pub struct Args {
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// The axes
-    #[arg(long, value_delimiter = ',', default_value = "1000000")]
+    #[arg(long, value_delimiter = ',', default_value = "1000000", value_parser = count::<usize>)]
     shape: Vec<usize>,
     /// The type: floats are normally distributed, and integers are digits
-    #[arg(long, value_enum, ignore_case = true, default_value = "f32")]
+    #[arg(long, value_enum, default_value = "f32")]
     dtype: NumberType,
     /// The seed
     #[arg(long, default_value_t = 0)]

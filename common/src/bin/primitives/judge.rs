@@ -11,7 +11,7 @@ use common::primitives::gpu::KeyedDotter;
 use common::primitives::{KeyedDot, cpu};
 use common::report::{self, note};
 use common::timing::{ComputeTime, elapsed_ms, time_once};
-use common::{Error, InFile, Result, invalid};
+use common::{AtLine, Error, InFile, Result, invalid};
 
 use crate::{Backend, DeviceFlags, Job};
 
@@ -27,6 +27,7 @@ pub fn execute(flags: &JobFlags, device: &DeviceFlags) -> Result<()> {
     let time = answer(&problems, job.backend())?;
     job.log.set("problems", problems.len());
     job.log_compute_time(time);
+    job.log_total_time();
     job.finish(|_| ())
 }
 
@@ -48,7 +49,7 @@ fn parse(text: &str) -> Result<Vec<KeyedDot>> {
             })
         };
         let keys = [key()?, key()?];
-        problems.push(KeyedDot::new(len, keys).map_err(|error| invalid!("line {line}: {error}"))?);
+        problems.push(KeyedDot::new(len, keys).at_line(line)?);
     }
     Ok(problems)
 }

@@ -16,10 +16,11 @@ mod work;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::Parser;
 use common::Result;
 use common::bench::BenchFlags;
 use common::primitives::gpu::Kernel;
+use common::program::Program;
 
 type DeviceFlags = common::cli::DeviceFlags<Kernel>;
 type Job = common::job::Job<Kernel>;
@@ -28,14 +29,6 @@ type Backend<'a> = common::job::Backend<'a, Kernel>;
 /// Sums, dot products, scans and element-wise operators. With no command, runs a short demo.
 #[derive(Debug, Parser)]
 #[command(name = "primitives", version)]
-struct Cli {
-    #[command(subcommand)]
-    command: Option<Command>,
-    #[command(flatten)]
-    device: DeviceFlags,
-}
-
-#[derive(Debug, Subcommand)]
 enum Command {
     /// Show the cards, versions and measured bandwidth, or what is missing
     Info,
@@ -58,22 +51,29 @@ enum Command {
     Bench(BenchFlags),
 }
 
-fn execute(Cli { command, device }: &Cli) -> Result<()> {
-    device.start_threads()?;
-    match command {
-        None => bench::demo(device),
-        Some(Command::Info) => info::execute(device),
-        Some(Command::Sum(args)) => reductions::sum(args, device),
-        Some(Command::Dot(args)) => reductions::dot(args, device),
-        Some(Command::Scan(args)) => reductions::scan(args, device),
-        Some(Command::Addcmul(args)) => elementwise::addcmul(args, device),
-        Some(Command::Clip(args)) => elementwise::clip(args, device),
-        Some(Command::Lerp(args)) => elementwise::lerp(args, device),
-        Some(Command::Gen(args)) => generate::execute(args),
-        Some(Command::Bench(flags)) => bench::execute(flags, device),
+impl Program for Command {
+    type Kernel = Kernel;
+
+    fn demo(device: &DeviceFlags) -> Result<()> {
+        bench::demo(device)
+    }
+
+    fn execute(&self, device: &DeviceFlags) -> Result<()> {
+        match self {
+            Self::Info => info::execute(device),
+            Self::Sum(args) => reductions::sum(args, device),
+            Self::Dot(args) => reductions::dot(args, device),
+            Self::Scan(args) => reductions::scan(args, device),
+            Self::Addcmul(args) => elementwise::addcmul(args, device),
+            Self::Clip(args) => elementwise::clip(args, device),
+            Self::Lerp(args) => elementwise::lerp(args, device),
+            Self::Gen(args) => generate::execute(args),
+            Self::Bench(flags) => bench::execute(flags, device),
+        }
     }
 }
 
 fn main() -> ExitCode {
-    common::cli::exit_code(execute(&Cli::parse()))
+    // SAFETY: there is no other thread yet.
+    unsafe { common::program::main::<Command>() }
 }

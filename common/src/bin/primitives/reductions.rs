@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use common::cli::{JobFlags, value_name};
 use common::output::OutputFile;
+use common::parse::count;
 use common::primitives::{Accumulator, Number, Reduction};
 use common::report::{self, warn};
 use common::{InFile, Result, ensure, invalid};
@@ -19,7 +20,7 @@ use crate::{DeviceFlags, Job, exercise, judge};
 #[derive(Debug, clap::Args)]
 struct InputFlags {
     /// Convert the values to this type first [default: the file's own; i64 or f64 for text]
-    #[arg(long, value_enum, ignore_case = true)]
+    #[arg(long, value_enum)]
     dtype: Option<NumberType>,
     /// Take the values as u32, and wrap at 32 bits
     #[arg(long, conflicts_with = "dtype")]
@@ -39,7 +40,8 @@ pub struct SumArgs {
     #[arg(long, value_enum, default_value = "sum", requires = "file")]
     op: Reduction,
     /// With no file, how many digits to sum
-    #[arg(long, value_name = "N", default_value_t = exercise::DIGITS, conflicts_with_all = ["file", "dtype", "wrapping"])]
+    #[arg(long, value_name = "N", default_value_t = exercise::DIGITS, value_parser = count::<usize>)]
+    #[arg(conflicts_with_all = ["file", "dtype", "wrapping"])]
     count: usize,
     #[command(flatten)]
     flags: InputFlags,

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use common::input::{data_lines, quoted};
 use common::report::note;
-use common::{Result, ensure, invalid};
+use common::{AtLine, Result, ensure, invalid};
 
 use crate::scalar::Scalar;
 
@@ -27,19 +27,19 @@ pub enum Numbers {
 }
 
 impl Numbers {
-    /// A first line without any number is taken as a header, unless it is the only one.
+    /// The first lines are titles or a header if they hold no number, unless there is no other.
     pub fn parse(text: &str, commas: Option<Commas>) -> Result<Self> {
         let commas = commas.map_or_else(|| evident_commas(text), Ok)?;
         let mut numbers = Self::Integers(Vec::new());
-        let has_body = data_lines(text).nth(1).is_some();
+        let headers = data_lines(text).position(|(_, line)| !is_header(line, commas)).unwrap_or(0);
         for (index, (number, line)) in data_lines(text).enumerate() {
-            if index == 0 && has_body && is_header(line, commas) {
+            if index < headers {
                 note(format_args!("line {number} is taken as a header: {}", quoted(line)));
                 continue;
             }
             words(line, commas)
                 .try_for_each(|word| numbers.push(parse_word(word, commas)?))
-                .map_err(|error| invalid!("line {number}: {error}"))?;
+                .at_line(number)?;
         }
         Ok(numbers)
     }

@@ -1,10 +1,10 @@
 //! The `[source]`, `[detector]` and `[view]` of a scene.
 
-use common::Result;
+use common::{Result, parse};
 use glam::{DVec2, DVec3};
 
 use super::{Reader, Section, Value, rectangle};
-use crate::files::{spectrum, text};
+use crate::files::spectrum;
 use crate::model::{Beam, Screen};
 use crate::physics::Spectrum;
 use crate::scene::{Detector, Emission, Filter, Rays, Rectangle, Scene, Signal, Source, View};
@@ -74,7 +74,7 @@ impl Reader<'_> {
             up if up.cross(normal).length() > 1e-3 => Ok(up),
             _ => value.refuse("it must not be along the detector's normal"),
         })?;
-        let count = |value: Value| Ok(value.numeral(text::positive_count)? as usize);
+        let count = |value: Value| value.numeral(parse::positive_count);
         Ok(Detector {
             centre,
             normal,

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use common::{InFile, Result, ensure};
+use common::{InFile, Result, ensure, parse};
 use glam::{DMat3, DVec3};
 
 use super::{Reader, Section, Value};
-use crate::files::text;
 use crate::files::volume::Samples;
 use crate::model::{MAX_MATERIALS, MAX_SOLIDS};
 use crate::physics::{Element, Material};
@@ -175,7 +174,7 @@ pub(super) fn solid(section: &Section) -> Result<Solid> {
 fn grid(value: Value) -> Result<Grid> {
     let section = value.section(&["voxels", "spacing", "centre"])?;
     let voxels = section.required("voxels")?;
-    let counts = voxels.each(|count| Ok(count.numeral(text::positive_count)? as usize))?;
+    let counts = voxels.each(|count| count.numeral(parse::positive_count))?;
     let spacing = section.required("spacing")?.each(Value::length)?;
     voxels.blame(Grid::new(
         counts,

@@ -8,12 +8,12 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use common::input::read_text;
-use common::{InFile, Result};
+use common::{InFile, Result, parse};
 use glam::DVec2;
 use section::{Document, Section, Value};
 
 use super::Loaded;
-use super::text::{self, MAX_BYTES};
+use super::limits::MAX_BYTES;
 use crate::model::MAX_SOLIDS;
 use crate::physics::{Material, check_energy};
 use crate::results::Block;
@@ -45,8 +45,8 @@ pub fn parse(text: &str, folder: &Path) -> Result<Loaded> {
 
     let mut scene = reader.imager(&root)?;
     reader.add_matter(&root, &mut scene)?;
-    scene.photons = root.or("photons", scene.photons, |n| n.numeral(text::positive_count))?;
-    scene.seed = root.or("seed", scene.seed, |seed| seed.numeral(text::count))?;
+    scene.photons = root.or("photons", scene.photons, |n| n.numeral(parse::positive_count))?;
+    scene.seed = root.or("seed", scene.seed, |seed| seed.numeral(parse::count))?;
     scene.physics = root.or("physics", scene.physics, physics)?;
     add_tallies(&root, &mut scene)?;
     Ok(Loaded { scene, files: reader.files.take(), warnings: document.warnings.take() })

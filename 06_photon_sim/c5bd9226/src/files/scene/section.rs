@@ -6,12 +6,13 @@ use std::fmt::Display;
 use clap::ValueEnum;
 use common::cli::value_name;
 use common::input::quoted;
-use common::{Error, Result, ensure, invalid};
+use common::table::DecimalMark;
+use common::{AtLine, Error, Result, ensure, invalid};
 use glam::DVec3;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::files::text::{self, coordinate, length, on_line};
+use crate::files::limits::{coordinate, length};
 use crate::scene::{MAX_NAME_CHARS, is_plain_name};
 
 /// A text that is being read.
@@ -63,7 +64,7 @@ impl<'a> Value<'a> {
     pub fn blame<T>(self, result: Result<T, impl Display>) -> Result<T> {
         result.or_else(|cause| {
             let key: String = self.key.escape_debug().take(MAX_NAME_CHARS).collect();
-            on_line(self.document.line_at(self.value.span().start), Err(format!("{key}: {cause}")))
+            Err(format!("{key}: {cause}")).at_line(self.document.line_at(self.value.span().start))
         })
     }
 
@@ -117,7 +118,7 @@ impl<'a> Value<'a> {
 
     /// A finite number that passes `check`.
     pub fn number<T>(self, check: impl Fn(f64) -> Result<T>) -> Result<T> {
-        self.numeral(|digits| check(text::number(digits)?))
+        self.numeral(|digits| check(DecimalMark::Point.parse(digits)?))
     }
 
     /// The items of an array; any other value is the only one.

@@ -1,9 +1,10 @@
 //! Finding a table's columns by their names.
 
 use common::input::quoted;
+use common::table::Separator;
 use common::{Result, ensure, invalid};
 
-use super::cells::Separator;
+use super::SEPARATORS;
 use crate::files::units::Units;
 
 /// A longer cell is prose, and trying each of its prefixes as a name would take long.
@@ -36,7 +37,7 @@ pub struct Places<const N: usize> {
 impl<'a, const N: usize> Header<'a, N> {
     /// The reading of `line` that names the most `columns`.
     pub fn read(line: &str, columns: &'a [Column; N]) -> Self {
-        let readings = Separator::ALL.into_iter().rev().map(|separator| {
+        let readings = SEPARATORS.into_iter().rev().map(|separator| {
             let mut cells: Vec<String> = Vec::new();
             for cell in separator.split(line) {
                 match cells.last_mut() {

@@ -1,19 +1,17 @@
 //! Working out how a table is written, and reading its rows that way.
 
 use common::input::quoted;
-use common::{Result, ensure, invalid};
+use common::table::{DecimalMark, Separator};
+use common::{AtLine, Result, ensure, invalid};
 
-use super::cells::Separator;
 use super::header::{Column, Header, Places, names};
-use super::number::{Decimal, has_exponent, is_number};
-use super::{Line, MAX_TITLES, content, numbers_in, rows_of};
-use crate::files::at_line;
+use super::{Line, MAX_TITLES, SEPARATORS, content, numbers_in, rows_of};
 
 /// How the rows of one table are written.
 pub struct Layout<'a, const N: usize> {
     columns: &'a [Column; N],
     separator: Separator,
-    decimal: Decimal,
+    mark: DecimalMark,
     pub places: Option<Places<N>>,
 }
 
@@ -26,45 +24,30 @@ impl<'a, const N: usize> Layout<'a, N> {
         warnings: &mut Vec<String>,
     ) -> Result<Self> {
         let first_row = content::<N>(body[0].1);
-        let best =
-            Separator::ALL.into_iter().rev().max_by_key(|&s| numbers_in(first_row, s).min(N));
+        let best = SEPARATORS.into_iter().rev().max_by_key(|&s| numbers_in(first_row, s).min(N));
         let mut separator =
             best.filter(|&s| numbers_in(first_row, s) > 0).unwrap_or(Separator::Space);
         let places = find_header(preamble, separator, first_row, columns, warnings)?;
         if places.is_none() && separator == Separator::Mark('\t') {
             separator = Separator::Space;
         }
-        let mut layout = Self { columns, separator, decimal: Decimal::Point, places };
-        layout.decimal = layout.find_decimal(body)?;
+        let mut layout = Self { columns, separator, mark: DecimalMark::Point, places };
+        layout.mark = layout.find_mark(body)?;
         Ok(layout)
     }
 
-    /// The first number that can be read in one way only decides for all.
-    fn find_decimal(&self, body: &[Line]) -> Result<Decimal> {
-        let mut doubtful = None;
+    fn find_mark(&self, body: &[Line]) -> Result<DecimalMark> {
         // Past the first rows, only a comma within a cell could be news.
         let sign = if self.separator == Separator::Mark(',') { '"' } else { ',' };
         let telling = |(index, line): &(usize, Line)| *index < 1000 || line.1.contains(sign);
-        for (_, (number, line)) in rows_of::<N>(body).enumerate().filter(telling) {
-            for (place, cell) in self.separator.split(line).enumerate() {
-                let is_read = self.places.is_none_or(|places| places.cells.contains(&place));
-                if !is_read || !(cell.contains(',') || cell.contains('.') && !has_exponent(cell)) {
-                    continue;
-                }
-                if let Some(decimal) = Decimal::evident_in(cell) {
-                    return Ok(decimal);
-                }
-                doubtful =
-                    doubtful.or((cell.contains(',') && is_number(cell)).then_some((number, cell)));
-            }
-        }
-        doubtful.map_or(Ok(Decimal::Point), |(number, cell)| {
-            Err(invalid!(
-                "line {number}: {} may have a decimal comma or thousands; write it with a point or \
-                 without the comma",
-                quoted(cell)
-            ))
-        })
+        let is_read = |place: &usize| self.places.is_none_or(|places| places.cells.contains(place));
+        let cells =
+            rows_of::<N>(body).enumerate().filter(telling).flat_map(|(_, (number, line))| {
+                let cells =
+                    self.separator.split(line).enumerate().filter(|(place, _)| is_read(place));
+                cells.map(move |(_, cell)| (number, cell))
+            });
+        DecimalMark::of_cells(cells)
     }
 
     /// The numbers of a row. `cells` is scratch space.
@@ -95,7 +78,7 @@ impl<'a, const N: usize> Layout<'a, N> {
         for (index, value) in row.iter_mut().enumerate() {
             let (place, unit) =
                 self.places.map_or((index, None), |p| (p.cells[index], p.units[index]));
-            let number = self.decimal.parse(cells.get(place).unwrap_or(&""));
+            let number = self.mark.parse(cells.get(place).unwrap_or(&""));
             let name = self.columns[index].names[0];
             *value = number.map_err(|cause| invalid!("{name}: {cause}"))? * unit.unwrap_or(1.0);
         }
@@ -127,7 +110,7 @@ fn find_header<const N: usize>(
                 return Err(invalid!("line {number}: {} is not a row of numbers", quoted(line)));
             }
         }
-        return at_line(titles[index].0, header.places().map(Some));
+        return header.places().map(Some).at_line(titles[index].0);
     }
 
     for (number, line) in titles {
@@ -143,7 +126,7 @@ fn find_header<const N: usize>(
             header.keep_names_only();
         }
         if header.named() == N && header.width() == width {
-            return at_line(number, header.places().map(Some));
+            return header.places().map(Some).at_line(number);
         }
     }
     Ok(None)

@@ -1,20 +1,16 @@
 //! Tables of numbers in text: the course's, a spreadsheet's or a script's.
 
-mod cells;
 mod header;
 mod layout;
-mod number;
 
 use common::input::{data_lines, numbered_lines, quoted};
+use common::table::{Separator, is_number};
 use common::{Error, Result, invalid};
 use rayon::prelude::*;
 
-use self::cells::{Separator, is_blank};
 pub use self::header::Column;
 use self::header::names;
 use self::layout::Layout;
-pub use self::number::Decimal;
-use self::number::is_number;
 
 /// The most bytes of a table.
 pub const MAX_BYTES: u64 = 1 << 30;
@@ -22,6 +18,15 @@ pub const MAX_BYTES: u64 = 1 << 30;
 const MAX_TITLES: usize = 200;
 /// The bad lines that a message lists.
 const MAX_FAULTS: usize = 6;
+
+/// In the order in which they are tried: a comma may also be a decimal mark.
+const SEPARATORS: [Separator; 5] = [
+    Separator::Mark(';'),
+    Separator::Mark('\t'),
+    Separator::Mark('|'),
+    Separator::Mark(','),
+    Separator::Space,
+];
 
 type Line<'a> = (usize, &'a str);
 
@@ -83,6 +88,11 @@ fn content<const N: usize>(line: &str) -> &str {
     if is_blank(data) || data.starts_with('%') { "" } else { data }
 }
 
+/// Whether `line` holds nothing but separators, as a spreadsheet's empty row does.
+fn is_blank(line: &str) -> bool {
+    line.chars().all(|c| c.is_whitespace() || ",;|\"".contains(c))
+}
+
 fn rows_of<'a, const N: usize>(lines: &[Line<'a>]) -> impl Iterator<Item = Line<'a>> {
     lines.iter().map(|&(number, line)| (number, content::<N>(line))).filter(|row| !row.1.is_empty())
 }
@@ -94,7 +104,7 @@ fn numbers_in(line: &str, separator: Separator) -> usize {
 /// Whether `line` is a row of `len` numbers, if perhaps a damaged one. Dropping that as a title
 /// would lose data.
 fn is_row(line: &str, len: usize) -> bool {
-    Separator::ALL.into_iter().any(|separator| {
+    SEPARATORS.into_iter().any(|separator| {
         let (numbers, cells) =
             (numbers_in(line, separator), separator.split(line).filter(|c| !c.is_empty()).count());
         numbers >= len || 2 * numbers > cells || numbers >= len / 2 && numbers > 1 && cells == len

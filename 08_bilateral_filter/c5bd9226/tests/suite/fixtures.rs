@@ -1,7 +1,7 @@
 use bilateral_filter::compare::Deviation;
 use bilateral_filter::engine::Backend;
 use bilateral_filter::gpu::Filter;
-use bilateral_filter::{Depth, Image, Layout, Radius, Settings, Sigma, cpu, formats, scene};
+use bilateral_filter::{Depth, Image, Layout, Radius, Settings, Sigma, cpu, files, samples};
 use common::gpu::Transfer;
 use rand::rngs::StdRng;
 use rand::{RngCore, SeedableRng};
@@ -26,12 +26,12 @@ pub fn settings(radius: usize, sigma_spatial: f64, sigma_color: f64) -> Settings
 }
 
 pub fn read(path: impl AsRef<std::path::Path>) -> Image {
-    formats::read(path.as_ref()).unwrap().image
+    files::read(path.as_ref()).unwrap().image
 }
 
 /// The photograph with noise.
 pub fn photo(width: usize, height: usize, channels: usize, depth: Depth) -> Image {
-    scene::noisy(Layout::new(width, height, channels, depth).unwrap(), 12.0, 1).unwrap()
+    samples::noisy(Layout::new(width, height, channels, depth).unwrap(), 12.0, 1).unwrap()
 }
 
 /// Uniform noise in every channel, alpha too.

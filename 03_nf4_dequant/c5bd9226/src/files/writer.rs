@@ -7,12 +7,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use common::output::{OutputFile, OutputFolder};
+use common::tensors::{Entry, safetensors};
 use common::{InFile, Result, ensure};
 use serde::Serialize;
 
 use super::checkpoint::{Checkpoint, Folder, Index, name_of};
 use super::config::Config;
-use super::safetensors::{self, Entry};
 
 /// Takes the data of the announced tensors in order, and moves from shard to shard by itself.
 /// Nothing appears at the destination before [`commit`](Self::commit).

@@ -3,10 +3,8 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use clap::ValueEnum;
-use clap::builder::{BoolishValueParser, TypedValueParser};
 use common::params::Params;
-use common::{Error, Result, invalid};
+use common::{Error, Result, invalid, parse};
 
 use crate::{Border, Radius, Settings, Sigma};
 
@@ -48,10 +46,11 @@ pub struct FilterFlags {
     #[arg(long, value_name = "C", allow_negative_numbers = true)]
     pub sigma_color: Option<Sigma>,
     /// What lies beyond the edges [default: reflect101]
-    #[arg(long, value_enum, ignore_case = true)]
+    #[arg(long, value_enum)]
     pub border: Option<Border>,
     /// Shrink the radius where there is detail
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = parse::switch)]
     pub adaptive: Option<bool>,
 }
 
@@ -83,15 +82,8 @@ impl FilterFlags {
             radius: params.get("radius", str::parse)?,
             sigma_spatial: params.get("sigma_spatial", str::parse)?,
             sigma_color: params.get("sigma_color", str::parse)?,
-            border: params.get("border", |value| {
-                Border::from_str(value, true)
-                    .map_err(|_| "expected reflect101, replicate, reflect, wrap or constant")
-            })?,
-            adaptive: params.get("use_adaptive_radius", |value| {
-                let command = clap::Command::default();
-                let parsed = BoolishValueParser::new().parse_ref(&command, None, value.as_ref());
-                parsed.map_err(|_| "expected true or false")
-            })?,
+            border: params.get("border", parse::named)?,
+            adaptive: params.get("use_adaptive_radius", parse::switch)?,
         })
     }
 }

@@ -4,7 +4,7 @@ use approx::assert_relative_eq;
 use bilateral_filter::engine::Backend;
 use bilateral_filter::{Settings, definition};
 
-use crate::helpers::*;
+use crate::fixtures::*;
 use crate::support::{Scratch, assert_contains, device_flags, expect_exit, names_in};
 
 fn the_sample_filters_and_logs_as_the_course_asks(backend: Backend) {
@@ -109,7 +109,7 @@ fn bad_settings_are_named_and_the_old_output_survives() {
         ("sigma_spatial", "-3", "not negative"),
         ("sigma_spatial", "inf", "finite"),
         ("sigma_color", "NaN", "finite"),
-        ("sigma_color", "30,5", "such as 2.5"),
+        ("sigma_color", "30,500", "decimal mark or thousands"),
         ("border", "mirror", "replicate"),
     ] {
         let flag = key.replace('_', "-");

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use clap::ValueEnum;
 use common::float::FloatType;
 use common::params::Params;
-use common::{Result, ensure, invalid};
+use common::{Result, ensure, parse};
 
 use crate::GROUP_BLOCKS;
 
@@ -23,9 +22,7 @@ impl CourseParams {
     /// Reads the file.
     pub fn read(path: &Path) -> Result<Self> {
         let params = Params::read(path, &KEYS)?;
-        let compute_type = params.get("compute_type", |value| {
-            FloatType::from_str(value, true).map_err(|_| "expected bf16, fp16 or fp32")
-        })?;
+        let compute_type = params.get("compute_type", parse::named)?;
         Ok(Self { compute_type, params })
     }
 
@@ -39,9 +36,7 @@ impl CourseParams {
         let sides = shape.into_iter().flat_map(|[rows, cols]| [("rows", rows), ("cols", cols)]);
         for (key, actual) in sides.chain([("blocksize", blocksize), ("groupsize", GROUP_BLOCKS)]) {
             self.params.get(key, |value| {
-                let stated: usize =
-                    value.parse().map_err(|_| invalid!("expected a whole number"))?;
-                ensure!(stated == actual, "the weights have {actual}");
+                ensure!(parse::count::<usize>(value)? == actual, "the weights have {actual}");
                 Result::<()>::Ok(())
             })?;
         }

@@ -1,22 +1,15 @@
-//! The flags of `run` and `map`, and the request that they add up to.
+//! The flags of `run` and `map`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, value_parser};
 use common::cli::JobFlags;
-use common::{Result, invalid};
+use common::parse::fraction;
 
+use super::request::{Format, Request};
 use crate::files::sam::ReadGroup;
 use crate::files::source::Inputs;
-use crate::files::tables::Similarity;
-use crate::mapping::{InsertSize, Threshold};
-use crate::{Reference, Scoring, Seeding, Settings};
-
-/// Parses a number from 0 to 1.
-pub fn fraction(text: &str) -> Result<f64> {
-    let number = text.parse().ok().filter(|number| (0.0..=1.0).contains(number));
-    number.ok_or_else(|| invalid!("expected a number from 0 to 1"))
-}
+use crate::mapping::InsertSize;
 
 /// The flags of `run`.
 #[derive(Args, Debug)]
@@ -69,72 +62,55 @@ pub struct Options {
     pub summary: Option<PathBuf>,
     /// The identity of a highly similar read
     #[arg(long, value_name = "PART", default_value_t = 0.95, value_parser = fraction)]
-    similar_identity: f64,
+    pub similar_identity: f64,
     /// The part of a highly similar read that must be aligned
     #[arg(long, value_name = "PART", default_value_t = 0.9, value_parser = fraction)]
-    similar_coverage: f64,
+    pub similar_coverage: f64,
     /// List reads of over 1024 bases as not placed, instead of refusing them
     #[arg(long)]
     pub skip_long: bool,
     /// The text of a batch of reads; the results do not depend on it [default: 2048]
     #[arg(long, value_name = "KIB", value_parser = value_parser!(u32).range(1..=65536))]
-    batch_size: Option<u32>,
+    pub batch_size: Option<u32>,
     #[command(flatten)]
     pub job: JobFlags,
     #[command(flatten)]
-    search: SearchFlags,
+    pub search: SearchFlags,
 }
 
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Search (defaults of run / of map)")]
-struct SearchFlags {
+pub struct SearchFlags {
     /// The gain of a match [2 / 1]
     #[arg(short = 'A', long = "match", value_name = "N")]
-    matched: Option<i32>,
+    pub matched: Option<i32>,
     /// The cost of a mismatch [1 / 4]
     #[arg(short = 'B', long, value_name = "N")]
-    mismatch: Option<i32>,
+    pub mismatch: Option<i32>,
     /// The cost of a gap, beyond that of its bases [0 / 6]
     #[arg(short = 'O', long, value_name = "N")]
-    gap_open: Option<i32>,
+    pub gap_open: Option<i32>,
     /// The cost of each base of a gap [1 / 1]
     #[arg(short = 'E', long, value_name = "N")]
-    gap_extend: Option<i32>,
+    pub gap_extend: Option<i32>,
     /// What clipping an end must gain [0 / 5]
     #[arg(short = 'L', long, value_name = "N")]
-    clip: Option<i32>,
+    pub clip: Option<i32>,
     /// The part of the perfect score that places a read [0.7, and more under 70 bases / none]
     #[arg(long, value_name = "PART", value_parser = fraction, conflicts_with = "min_score")]
-    threshold: Option<f64>,
+    pub threshold: Option<f64>,
     /// The score that places a read [none / that of 30 matches]
     #[arg(short = 'T', long, value_name = "N", value_parser = value_parser!(i32).range(0..=20_000))]
-    min_score: Option<i32>,
+    pub min_score: Option<i32>,
     /// The bases of a seed [15 to 20, by the size of the reference]
     #[arg(short = 'k', long, value_name = "N")]
-    seed_length: Option<u32>,
+    pub seed_length: Option<u32>,
     /// The distance between indexed seeds [1 to 4, by the size of the reference]
     #[arg(long, value_name = "N")]
-    stride: Option<u32>,
+    pub stride: Option<u32>,
     /// Use no seeds: align every read to the whole reference
     #[arg(long, conflicts_with_all = ["seed_length", "stride"])]
-    exhaustive: bool,
-}
-
-/// What the main output holds.
-#[derive(Clone, Copy, Debug)]
-pub enum Format<'a> {
-    Course { both_strands: bool },
-    Sam { group: Option<&'a ReadGroup> },
-}
-
-/// A job, whichever command asked for it.
-#[derive(Debug)]
-pub struct Request<'a> {
-    pub reference: &'a Path,
-    pub inputs: Inputs,
-    pub format: Format<'a>,
-    pub insert: Option<&'a InsertSize>,
-    pub options: &'a Options,
+    pub exhaustive: bool,
 }
 
 impl RunArgs {
@@ -159,56 +135,5 @@ impl MapArgs {
         let format = Format::Sam { group: self.read_group.as_ref() };
         let insert = self.insert_size.as_ref();
         Request { reference: &self.reference, inputs, format, insert, options: &self.options }
-    }
-}
-
-impl Request<'_> {
-    pub fn is_exhaustive(&self) -> bool {
-        self.options.search.exhaustive
-    }
-
-    /// An exhaustive search is slow enough to share even a few reads among the threads.
-    pub fn batch_bytes(&self) -> usize {
-        let usual = if self.is_exhaustive() { 16 } else { 2048 };
-        (self.options.batch_size.unwrap_or(usual) as usize) << 10
-    }
-
-    pub fn similarity(&self) -> Similarity {
-        Similarity {
-            identity: self.options.similar_identity,
-            coverage: self.options.similar_coverage,
-        }
-    }
-
-    /// The scoring of the format, with what the flags change.
-    pub fn scoring(&self) -> Result<Scoring> {
-        let flags = &self.options.search;
-        let usual =
-            if let Format::Course { .. } = self.format { Scoring::COURSE } else { Scoring::AFFINE };
-        let scoring = Scoring {
-            matched: flags.matched.unwrap_or(usual.matched),
-            mismatch: flags.mismatch.unwrap_or(usual.mismatch),
-            gap_open: flags.gap_open.unwrap_or(usual.gap_open),
-            gap_extend: flags.gap_extend.unwrap_or(usual.gap_extend),
-            clip: flags.clip.unwrap_or(usual.clip),
-        };
-        scoring.check().map(|()| scoring)
-    }
-
-    pub fn settings(&self, reference: &Reference, scoring: Scoring) -> Settings {
-        let flags = &self.options.search;
-        let usual = match self.format {
-            Format::Course { both_strands } => {
-                Settings { both_strands, ..Settings::course(reference) }
-            }
-            Format::Sam { .. } => Settings::affine(reference),
-        };
-        let threshold =
-            flags.threshold.map(Threshold::Fraction).or(flags.min_score.map(Threshold::Score));
-        let seeding = usual.seeding.filter(|_| !flags.exhaustive).map(|usual| Seeding {
-            length: flags.seed_length.unwrap_or(usual.length),
-            stride: flags.stride.unwrap_or(usual.stride),
-        });
-        Settings { scoring, seeding, threshold: threshold.unwrap_or(usual.threshold), ..usual }
     }
 }

@@ -6,25 +6,24 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
-use common::cli::{Device, present};
+use common::cli::present;
 use common::input::file_len;
 use common::report;
 use common::timing::elapsed_ms;
 use common::{Result, ensure};
 
-use super::DeviceFlags;
-use super::options::Request;
 use super::outputs::Files;
 use super::queue::in_order;
-use super::totals::Totals;
+use super::request::Request;
+use super::totals::{Totals, log_setting};
 use super::worker::{Failure, Output, Plan, Tally, Worker, pack};
+use super::{DeviceFlags, Job};
 use crate::files::fasta;
 use crate::files::source::{Batch, Fault, Source, Text};
 use crate::files::tables::{EXTENDED_HEADER, Summary};
 use crate::mapping::InsertSize;
-use crate::{Index, MAX_READ_LENGTH, Reads};
+use crate::{Index, Reads};
 
-type Job = common::job::Job<crate::gpu::Kernel>;
 /// Batches that were taken from the source, and are still to be mapped.
 type Backlog = VecDeque<Result<Batch, Fault>>;
 
@@ -46,19 +45,11 @@ pub fn execute(request: &Request, device: &DeviceFlags) -> Result<()> {
         present([Some(&options.output), options.extended.as_ref(), options.summary.as_ref()]);
     let mut source = Source::open(&request.inputs, request.batch_bytes())?;
 
-    let mut device = device.clone();
-    let wants_gpu = device.kernel.is_some() || options.job.verify || request.is_exhaustive();
     let is_small = total_bytes(paths()).is_some_and(|bytes| bytes < SMALL_JOB_BYTES);
-    let skips_gpu = device.device == Device::Auto && is_small && !wants_gpu;
-    if skips_gpu {
-        device.device = Device::Cpu;
-    }
+    let device = device.for_job(is_small && !options.job.verify && !request.is_exhaustive());
     let load = || fasta::read(request.reference);
     let (mut job, (reference, warnings)) =
         Job::begin_while(start, [&inputs, &outputs], &options.job, &device, load)?;
-    if skips_gpu {
-        report::note("using the CPU: it is done with so little input before a GPU has started");
-    }
     warnings.iter().for_each(|warning| {
         report::warn(format_args!("{}: {warning}", request.reference.display()))
     });
@@ -85,34 +76,14 @@ pub fn execute(request: &Request, device: &DeviceFlags) -> Result<()> {
     let mut totals = stream(plan, source, backlog, &mut files)?;
     files.commit(|| totals.summary.table(&reference))?;
     totals.mapping_ms = elapsed_ms(mapping);
-    if totals.reads == 0 {
-        report::warn(format_args!("{}: it holds no reads", request.inputs.paths()[0].display()));
-    }
-    if totals.tally.too_long > 0 {
-        let count = totals.tally.too_long;
-        report::warn(format_args!(
-            "{count} reads of over {MAX_READ_LENGTH} bases are listed as not placed"
-        ));
-    }
+    totals.warn(&request.inputs.paths()[0]);
 
-    let (device_bytes, is_compared) =
-        (index.peak_device_bytes(totals.tally.effort), second.is_some());
+    let device_bytes = index.peak_device_bytes(totals.tally.effort);
     drop((index, second));
-    let log = &mut job.log;
-    log.set("reference_bases", reference.length());
-    settings.seeding.inspect(|seeding| log.set("seed_length", seeding.length));
-    settings.seeding.inspect(|seeding| log.set("seed_stride", seeding.stride));
-    insert.as_ref().inspect(|insert| log.measure("insert_mean", insert.mean));
-    insert.as_ref().inspect(|insert| log.measure("insert_deviation", insert.deviation));
-    log.measure("index_ms", index_ms);
-    totals.log(log);
-    device_bytes.inspect(|&bytes| log.set("peak_device_bytes", bytes));
-    if is_compared {
-        job.log_speedup(
-            totals.per_worker(totals.tally.second_ms),
-            totals.per_worker(totals.tally.map_ms),
-        );
-    }
+    log_setting(&mut job.log, &reference, settings, insert.as_ref());
+    job.log.measure("index_ms", index_ms);
+    totals.log(&mut job);
+    device_bytes.inspect(|&bytes| job.log.set("peak_device_bytes", bytes));
     job.log_total_time();
     job.finish(|_| ())
 }

@@ -2,7 +2,7 @@ use std::process::Stdio;
 
 use nf4_dequant::engine::Backend;
 
-use crate::helpers::{execute, load, refuse, succeed};
+use crate::fixtures::{execute, load, refuse, succeed};
 use crate::support::{Scratch, assert_contains, expect_exit};
 
 fn generated() -> Scratch {

@@ -5,5 +5,4 @@ pub mod checkpoint;
 pub mod config;
 pub mod course;
 pub mod params;
-pub mod safetensors;
 pub mod writer;

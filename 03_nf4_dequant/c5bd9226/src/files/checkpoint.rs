@@ -6,13 +6,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use common::input::read_text;
+use common::tensors::Stored;
+use common::tensors::safetensors::Shard;
 use common::{InFile, Result, ensure, invalid};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::config::Config;
-use super::safetensors::{Shard, Stored};
 
 const MAX_JSON_BYTES: u64 = 100_000_000;
 const INDEX_SUFFIX: &str = ".safetensors.index.json";

@@ -7,7 +7,7 @@ use hadamard_tc::{Code, Convention, Quantization, Quantized, Settings};
 use safetensors::Dtype;
 use serde_json::{Value, json};
 
-use crate::helpers::{execute, plain, quantize, rotate, sample, succeed};
+use crate::fixtures::{execute, plain, quantize, rotate, sample, succeed};
 use crate::support::{Scratch, assert_contains, expect_exit};
 use crate::tensors::{Tensor, Tensors, assert_same_tensors, load, serialize};
 

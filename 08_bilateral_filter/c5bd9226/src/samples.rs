@@ -4,7 +4,7 @@ use common::float::f16;
 use common::{Result, random};
 use rayon::prelude::*;
 
-use crate::formats::picture;
+use crate::files::picture;
 use crate::{Border, Image, Layout};
 
 /// Eileen Collins, by NASA; in the public domain.

@@ -1,0 +1,70 @@
+//! How every program starts and ends.
+
+use std::env;
+use std::process::ExitCode;
+
+use clap::{Args, Command, FromArgMatches, Parser, ValueEnum};
+
+use crate::Result;
+use crate::cli::DeviceFlags;
+use crate::report::note;
+
+/// The card's queues of work. Each of the usual eight takes the driver time to make and to remove.
+const QUEUES: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
+const FEW_QUEUES: &str = "2";
+
+/// The commands of a program. Its name, version and description come from their parser.
+pub trait Program: Parser {
+    /// The rungs of its kernel ladder.
+    type Kernel: ValueEnum + Send + Sync + 'static;
+
+    /// What it does with no command.
+    fn demo(device: &DeviceFlags<Self::Kernel>) -> Result<()>;
+
+    /// Carries out this command.
+    fn execute(&self, device: &DeviceFlags<Self::Kernel>) -> Result<()>;
+
+    /// Whether the command keeps the card busy from many streams, which repays a slower start.
+    fn needs_many_queues(&self) -> bool {
+        false
+    }
+}
+
+/// Runs the command line, prints the error if there is one, and gives the exit code.
+///
+/// # Safety
+///
+/// It sets an environment variable, so no other thread may be running.
+pub unsafe fn main<P: Program>() -> ExitCode {
+    let (command, device) = parse::<P>().unwrap_or_else(|usage| usage.exit());
+    if !command.as_ref().is_some_and(P::needs_many_queues) && env::var_os(QUEUES).is_none() {
+        // SAFETY: the caller has no other thread, and none has been started here.
+        unsafe { env::set_var(QUEUES, FEW_QUEUES) };
+    }
+    let run = || command.map_or_else(|| P::demo(&device), |command| command.execute(&device));
+    match device.start_threads().and_then(|()| run()) {
+        Err(error) if !error.is_closed_pipe() => {
+            note(format_args!("error: {error}"));
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn parse<P: Program>() -> Result<(Option<P>, DeviceFlags<P::Kernel>), clap::Error> {
+    let own = P::command().subcommand_required(false).arg_required_else_help(false);
+    let about = own.get_about().cloned().unwrap_or_default();
+    let parser = DeviceFlags::<P::Kernel>::augment_args(own).about(about);
+    let matches = in_any_case(parser).try_get_matches()?;
+    let command = matches.subcommand().map(|_| P::from_arg_matches(&matches)).transpose()?;
+    Ok((command, DeviceFlags::from_arg_matches(&matches)?))
+}
+
+/// Lets every named value, such as `FP16` or `GPU`, be in either case.
+fn in_any_case(parser: Command) -> Command {
+    let relaxed = parser.mut_args(|flag| {
+        let takes_values = flag.get_action().takes_values();
+        flag.ignore_case(takes_values)
+    });
+    relaxed.mut_subcommands(in_any_case)
+}
