@@ -44,7 +44,7 @@ pub fn simulate(
         Some(gpu) => {
             let words = on_gpu(gpu, backend.kernel, model, &photons, &progress, &mut time)?;
             if backend.verify {
-                compare(&words, &on_cpu(model, &photons, |_| (), &mut time)?, |a, b| a == b)?;
+                check_same(&words, &on_cpu(model, &photons, |_| (), &mut time)?)?;
             }
             words
         }
@@ -97,6 +97,11 @@ fn on_gpu(
         progress(piece.end - piece.start);
     }
     transfer.download(&words)
+}
+
+/// Fails unless the GPU's tallies equal the CPU path's.
+pub(crate) fn check_same(gpu: &[u64], cpu: &[u64]) -> Result<()> {
+    compare(gpu, cpu, |a, b| a == b)
 }
 
 fn compare<T: Copy + std::fmt::Display>(

@@ -52,41 +52,46 @@ pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
     let cases = flags.select(&CASES, |case| case.to_string())?;
     let gpu = device.open_gpu()?;
     let mut bench = Bench::start(flags, gpu.as_ref(), cases.len())?;
+    let backends = device.ladder(gpu.as_ref());
     for case in cases {
-        let (model, traces) = (model(case)?, case.starts_with("trace"));
-        let traffic = Traffic {
-            read: model.volume().map_or(0, |volume| volume.voxels().bytes().len()),
-            written: if traces { 4 * model.layout.pixels } else { 8 * model.layout.words() },
+        let model = model(case)?;
+        let (timings, written) = if case.starts_with("trace") {
+            (time_tracing(&model, &backends)?, 4 * model.layout.pixels)
+        } else {
+            (time_transport(&model, &backends)?, 8 * model.layout.words())
         };
-        // There is one ray tracer, which is portable.
-        for backend in
-            device.ladder(gpu.as_ref()).into_iter().take(if traces { 2 } else { usize::MAX })
-        {
-            let timing = if traces {
-                time_tracing(&model, backend)
-            } else {
-                time_transport(&model, backend)
-            };
-            bench.record_against(case, &backend.name(), traffic, timing?, None);
+        let read = model.volume().map_or(0, |volume| volume.voxels().bytes().len());
+        for (backend, timing) in backends.iter().zip(timings) {
+            bench.record_against(case, &backend.name(), Traffic { read, written }, timing, None);
         }
     }
     bench.finish()
 }
 
-fn time_transport(model: &Model, backend: Backend) -> Result<Timing> {
-    engine::simulate(model, 0..CPU_PHOTONS, backend, |_| ())?;
-    let photons = if backend.gpu.is_some() { PHOTONS } else { CPU_PHOTONS };
-    let timing = repeat(|| {
-        Ok(engine::simulate(model, 0..photons, Backend { verify: false, ..backend }, |_| ())?.1)
-    })?;
-    Ok(timing.scaled((PHOTONS / photons) as f64))
+/// The CPU path comes first, and gives the tallies that all kernels are held to.
+fn time_transport(model: &Model, backends: &[Backend]) -> Result<Vec<Timing>> {
+    let simulate = |photons, backend: Backend| engine::simulate(model, 0..photons, backend, |_| ());
+    let (expected, _) = simulate(CPU_PHOTONS, backends[0])?;
+    let time = |&backend: &Backend| {
+        let (backend, mut photons) = (Backend { verify: false, ..backend }, CPU_PHOTONS);
+        if backend.gpu.is_some() {
+            engine::check_same(&simulate(CPU_PHOTONS, backend)?.0.words, &expected.words)?;
+            photons = PHOTONS;
+        }
+        Ok(repeat(|| Ok(simulate(photons, backend)?.1))?.scaled((PHOTONS / photons) as f64))
+    };
+    backends.iter().map(time).collect()
 }
 
-fn time_tracing(model: &Model, backend: Backend) -> Result<Timing> {
-    engine::trace(model, TRACE_SAMPLES, backend)?;
-    repeat(|| Ok(engine::trace(model, TRACE_SAMPLES, Backend { verify: false, ..backend })?.1))
+/// There is one ray tracer, which is portable, so only the first two backends are timed.
+fn time_tracing(model: &Model, backends: &[Backend]) -> Result<Vec<Timing>> {
+    let time = |&backend: &Backend| {
+        engine::trace(model, TRACE_SAMPLES, backend)?;
+        repeat(|| Ok(engine::trace(model, TRACE_SAMPLES, Backend { verify: false, ..backend })?.1))
+    };
+    backends.iter().take(2).map(time).collect()
 }
 
 fn repeat(work: impl Fn() -> Result<ComputeTime>) -> Result<Timing> {
-    Timing::repeat(REPEATS, || work().map(|time| time.gpu_ms + time.cpu_ms))
+    Timing::repeat_briefly(REPEATS, || work().map(|time| time.gpu_ms + time.cpu_ms))
 }
