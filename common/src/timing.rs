@@ -8,7 +8,9 @@ use cudarc::driver::{CudaEvent, CudaStream};
 
 use crate::{Result, invalid};
 
-const GPU_SAMPLES: usize = 21;
+/// Replays of a graph: the most that take [`GPU_PATIENCE_MS`], within these bounds.
+const GPU_SAMPLES: (usize, usize) = (5, 21);
+const GPU_PATIENCE_MS: f64 = 300.0;
 const CPU_SAMPLES: usize = 5;
 const PATIENCE_MS: f64 = 3000.0;
 /// The fewest launches per sample, so that the events' own cost is spread thin.
@@ -122,8 +124,10 @@ pub fn time_gpu<S>(
     queued?;
     let graph = graph?.ok_or_else(|| invalid!("there is no GPU work to time"))?;
 
+    let replay_ms = time_once(stream, || Ok(graph.launch()?))?;
+    let replays = ((GPU_PATIENCE_MS / replay_ms) as usize).clamp(GPU_SAMPLES.0, GPU_SAMPLES.1);
     let mut marks = Vec::new();
-    for _ in 0..=GPU_SAMPLES {
+    for _ in 0..=replays {
         graph.launch()?;
         marks.push(mark(stream)?);
     }

@@ -225,8 +225,7 @@ fn exhaustive(reference: &Reference, cells: f64, backends: &[Backend]) -> Result
 fn index(backends: &[Backend]) -> Result<Rows> {
     let reference = MAMMAL.generate()?;
     let settings = Settings::affine(&reference);
-    let time = |&backend: &Backend| {
-        let index = Index::new(&reference, settings, backend)?;
+    let check = |index: &Index| {
         let mut mapper = index.mapper()?;
         Sequencer::new(&reference, Style::Illumina).run(1000, |sample| {
             let outcomes = mapper.map(&sample.reads()?, None)?.outcomes.iter().zip(&sample.origins);
@@ -236,10 +235,18 @@ fn index(backends: &[Backend]) -> Result<Rows> {
                 both.filter(|(own, origin)| origin.is_near(own.contig, own.start)).count(),
                 sample.origins.len(),
             )
-        })?;
-        drop(mapper);
-        drop(index);
-        measure(|| Index::new(&reference, settings, backend))
+        })
+    };
+    let time = |&backend: &Backend| {
+        if backend.gpu.is_some() {
+            // This compiles the kernels.
+            Index::new(&reference, settings, backend)?;
+        }
+        Timing::repeat_briefly(REPEATS, || {
+            let start = Instant::now();
+            let (index, ms) = (Index::new(&reference, settings, backend)?, elapsed_ms(start));
+            check(&index).map(|()| ms)
+        })
     };
     let timings = backends.iter().map(time).collect::<Result<_>>()?;
     Ok((timings, Traffic { read: size_of_val(reference.blocks()), written: 0 }, None))

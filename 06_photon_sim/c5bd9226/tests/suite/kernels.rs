@@ -29,13 +29,12 @@ fn nvrtc_compiles_every_kernel_cleanly() {
 fn assert_kernels_match(ranges: &[std::ops::Range<u64>]) {
     for (name, scene) in varied_scenes() {
         let model = Model::new(&Scene { seed: 0x1234_5678_9abc, ..scene }).unwrap();
-        for backend in gpu_backends() {
-            for photons in ranges {
-                let verified = Backend { verify: true, ..backend };
-                let result = engine::simulate(&model, photons.clone(), verified, |_| ());
-                result.unwrap_or_else(|error| {
-                    panic!("{name}, {}, {photons:?}: {error}", backend.name())
-                });
+        for photons in ranges {
+            let tallies = |backend| engine::simulate(&model, photons.clone(), backend, |_| ());
+            let (expected, _) = tallies(Backend { verify: true, ..Backend::default() }).unwrap();
+            for backend in gpu_backends() {
+                let (actual, _) = tallies(backend).unwrap();
+                assert!(actual == expected, "{name}, {}, {photons:?}", backend.name());
             }
         }
     }

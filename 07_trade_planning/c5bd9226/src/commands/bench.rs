@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::time::Instant;
 
-use common::Result;
 use common::bench::{Bench, BenchFlags, Traffic};
 use common::timing::{Timing, elapsed_ms};
+use common::{Error, Result};
+use rayon::prelude::*;
 
 use super::DeviceFlags;
 use crate::samples::Sample::{self, Course, Grid, Rmat, Rmf, Uniform};
@@ -32,19 +33,20 @@ const CASES: [Case; 9] = [
 pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
     let cases = flags.select(&CASES, |case| case.0.into())?;
     let gpu = device.open_gpu()?;
+    let backends = device.ladder(gpu.as_ref());
     let mut bench = Bench::start(flags, gpu.as_ref(), cases.len())?.with_one_cpu_thread();
     for cases in cases.chunk_by(|a, b| a.1 == b.1) {
         let (network, queries) = cases[0].1.generate()?;
         // Every query must at least start from a fresh copy of the capacities.
         let traffic =
             Traffic { read: 4 * network.lanes().len(), written: 4 * network.lanes().len() };
+        let solvers = backends.iter().map(|&backend| Solver::new(&network, backend));
+        let mut solvers = solvers.collect::<Result<Vec<_>>>()?;
         for Case(name, _, range) in cases {
-            for backend in device.ladder(gpu.as_ref()) {
-                let timing = measure(
-                    &network,
-                    &mut Solver::new(&network, backend)?,
-                    &queries[range.clone()],
-                )?;
+            let fastest = &mut solvers[backends.len() - 1];
+            let expected = proved_values(&network, fastest, &queries[range.clone()])?;
+            for (backend, solver) in backends.iter().zip(&mut solvers) {
+                let timing = measure(solver, &expected)?;
                 bench.record_against(name, &backend.name(), traffic, timing, None);
             }
         }
@@ -52,21 +54,28 @@ pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
     bench.finish()
 }
 
-/// The mean time of a query by the wall clock. The first time, each answer is proved.
-fn measure(network: &Network, solver: &mut Solver, queries: &[Query]) -> Result<Timing> {
-    let mut is_proved = false;
+/// Each query with its value. A proof takes far longer than a query, so they run side by side.
+fn proved_values(
+    network: &Network,
+    solver: &mut Solver,
+    queries: &[Query],
+) -> Result<Vec<(Query, u64)>> {
+    let flows = queries.iter().map(|&query| solver.solve(query)?.flow());
+    let flows = flows.collect::<Result<Vec<_>>>()?.into_par_iter();
+    flows.map(|flow| flow.prove(network).map(|()| (flow.query, flow.value))).collect()
+}
+
+/// The mean time of a query by the wall clock. Every answer must be the `expected` one.
+fn measure(solver: &mut Solver, expected: &[(Query, u64)]) -> Result<Timing> {
     let timing = Timing::repeat_briefly(REPEATS, || {
-        let mut ms = 0.0;
-        for &query in queries {
-            let start = Instant::now();
-            let answer = solver.solve(query)?;
-            ms += elapsed_ms(start);
-            if !is_proved {
-                answer.flow()?.prove(network)?;
+        let start = Instant::now();
+        for &(query, proved) in expected {
+            let value = solver.solve(query)?.value;
+            if value != proved {
+                return Err(Error::Mismatch(format!("a flow is {value}, but {proved} was proved")));
             }
         }
-        is_proved = true;
-        Ok(ms)
+        Ok(elapsed_ms(start))
     })?;
-    Ok(timing.scaled(1.0 / queries.len() as f64))
+    Ok(timing.scaled(1.0 / expected.len() as f64))
 }

@@ -1,10 +1,11 @@
-//! `bench`, which checks and then times each kernel and the CPU path, and the demo, a small one.
+//! `bench`, which times and checks each kernel and the CPU path, and the demo, a small one.
 
 use common::bench::{Bench, BenchFlags};
 use common::float::{Float, f16};
 use common::primitives::gpu::Kernel;
 use common::primitives::{Formula, Map, Number, Operand, Reduction};
 use common::{Result, random, report};
+use rayon::prelude::*;
 
 use crate::exercise::DIGITS;
 use crate::work::{Dot, Scan, Work};
@@ -33,7 +34,7 @@ pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
 
 pub fn demo(device: &DeviceFlags) -> Result<()> {
     let cases = ["sum_i32", "dot_f32", "scan_u32", "lerp_f16"].map(String::from).into();
-    report::print("Each result is checked against a plain loop, and then timed.")?;
+    report::print("Each result is timed, and checked against a plain loop.")?;
     run(&BenchFlags { cases, json: None }, device, 16)
 }
 
@@ -87,19 +88,23 @@ impl Case<'_> {
 
     fn time<T: Number, R: Number>(
         &mut self,
-        work: &impl Work<T, R>,
+        work: &(impl Work<T, R> + Sync),
         inputs: &[Vec<T>],
     ) -> Result<()> {
         let inputs: Vec<_> = inputs.iter().map(Vec::as_slice).collect();
         // Only a reduction has a middle rung.
         let has_shuffle = work.output_len(&inputs) == 1 || self.backends.len() == 2;
+        let mut results = Vec::new();
         for &backend in
             self.backends.iter().filter(|rung| has_shuffle || rung.kernel != Kernel::Shuffle)
         {
-            let (_, timing) = work.perform(&inputs, backend, true)?;
+            let (out, timing) =
+                work.perform(&inputs, Backend { verify: false, ..backend }, true)?;
             self.bench.record(self.name, &backend.name(), work.traffic(&inputs), timing);
+            results.push(out);
         }
-        Ok(())
+        // A plain loop takes seconds, so they run side by side.
+        results.par_iter().try_for_each(|out| work.check(&inputs, out))
     }
 }
 
