@@ -80,11 +80,15 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     bench.finish()
 }
 
-/// Times `work` by the wall clock. What it gives is dropped outside the clock.
-fn measure<T>(mut work: impl FnMut() -> Result<T>) -> Result<Timing> {
+/// Times `work` by the wall clock. What it gives is checked and dropped outside the clock.
+fn measure<T>(
+    mut work: impl FnMut() -> Result<T>,
+    mut check: impl FnMut(T) -> Result<()>,
+) -> Result<Timing> {
     Timing::repeat_briefly(REPEATS, || {
         let start = Instant::now();
-        work().map(|_result| elapsed_ms(start))
+        let (result, ms) = (work()?, elapsed_ms(start));
+        check(result).map(|()| ms)
     })
 }
 
@@ -165,11 +169,12 @@ fn map(
         // This also fills the kernel cache.
         run(&sample, &sam)?;
         check_placed(count_right(&sam, reference, &origins).in_file(&sam)?, origins.len())?;
-        measure(|| {
+        let work = || {
             let output = tempfile::tempdir_in(&folder)?;
             let path = if writes { output.path().join("out.sam") } else { "/dev/null".into() };
             run(&reads, &path).map(|()| output)
-        })
+        };
+        measure(work, |output| Ok(output.close()?))
     };
     let timings = backends.iter().map(time).collect::<Result<_>>()?;
     Ok((timings, Traffic { read: common::input::file_len(&reads)? as usize, written: 0 }, None))
@@ -194,7 +199,7 @@ fn exhaustive(reference: &Reference, cells: f64, backends: &[Backend]) -> Result
         if backend.gpu.is_some() {
             mappers[0].map(&batches[0], None)?;
         }
-        measure(|| {
+        let work = || {
             let mut all: Vec<Mapped> = Vec::new();
             overlap(
                 &mut mappers,
@@ -205,6 +210,9 @@ fn exhaustive(reference: &Reference, cells: f64, backends: &[Backend]) -> Result
                     Ok(())
                 },
             )?;
+            Ok(all)
+        };
+        measure(work, |all| {
             let is_alike = *expected.get_or_insert_with(|| all.clone()) == all;
             is_alike
                 .then_some(())
@@ -225,7 +233,7 @@ fn exhaustive(reference: &Reference, cells: f64, backends: &[Backend]) -> Result
 fn index(backends: &[Backend]) -> Result<Rows> {
     let reference = MAMMAL.generate()?;
     let settings = Settings::affine(&reference);
-    let check = |index: &Index| {
+    let check = |index: Index| {
         let mut mapper = index.mapper()?;
         Sequencer::new(&reference, Style::Illumina).run(1000, |sample| {
             let outcomes = mapper.map(&sample.reads()?, None)?.outcomes.iter().zip(&sample.origins);
@@ -242,11 +250,7 @@ fn index(backends: &[Backend]) -> Result<Rows> {
             // This compiles the kernels.
             Index::new(&reference, settings, backend)?;
         }
-        Timing::repeat_briefly(REPEATS, || {
-            let start = Instant::now();
-            let (index, ms) = (Index::new(&reference, settings, backend)?, elapsed_ms(start));
-            check(&index).map(|()| ms)
-        })
+        measure(|| Index::new(&reference, settings, backend), check)
     };
     let timings = backends.iter().map(time).collect::<Result<_>>()?;
     Ok((timings, Traffic { read: size_of_val(reference.blocks()), written: 0 }, None))
