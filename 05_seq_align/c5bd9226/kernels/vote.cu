@@ -9,9 +9,11 @@ constexpr u32 MAX_CANDIDATES = 16;
 constexpr u32 RUNNER_UP_VOTES = 12;
 /// A rank holds the votes, a lot for ties, and the cluster's first diagonal.
 constexpr u32 VOTES_SHIFT = 22, PLACE_BITS = 10;
+/// A listed mismatch is its offset in the read, and then the two bits of the reference's base.
+constexpr u32 ENTRY_BITS = 12;
 
 struct Candidate {
-    u64 diagonal;
+    u64 diagonal, mismatches;
     /// The scores of the whole read without gaps, on that diagonal and on the next best.
     short whole, rival;
     /// How far the cluster reaches to either side.
@@ -85,6 +87,23 @@ DEVICE i32 whole_score(const Comparison& comparison, Scoring scoring, u64 diagon
            ((i32)comparison.read.length - known) * UNKNOWN_SCORE;
 }
 
+/// A set bit and then an entry for each mismatch, as in src/mismatches.rs. It is 0 if they do not
+/// fit, or if the reference has an unknown base.
+DEVICE u64 list_mismatches(const Comparison& comparison, u64 diagonal) {
+    const u32 length = comparison.read.length;
+    u64 list = 1;
+    for (u32 offset = 0; offset < length; offset += 32) {
+        const Block other = comparison.of_reference(diagonal, offset);
+        const u32 same = matches(comparison.of_read(diagonal, offset), other);
+        for (u32 rest = ~same & first_bits(length - offset); rest != 0; rest &= rest - 1) {
+            const u32 bit = __ffs(rest) - 1, code = code_at(other, bit);
+            if (code > 3 || list >> (64 - ENTRY_BITS) != 0) return 0;
+            list = list << ENTRY_BITS | (offset + bit) << 2 | code;
+        }
+    }
+    return list;
+}
+
 /// Whether a gap costs more than the diagonal loses, and its ends are too clean to cut off.
 DEVICE bool is_final(const Comparison& comparison, Scoring scoring, u64 diagonal, i32 whole) {
     const u32 length = comparison.read.length;
@@ -110,6 +129,7 @@ DEVICE Candidate candidate_of(const Comparison& comparison, Scoring scoring, con
     const bool is_alone = end == first + 1;
     const Votes votes = is_alone ? Votes{~0u, 0} : votes_of(comparison, diagonals, first, end);
     return Candidate{main,
+                     list_mismatches(comparison, main),
                      (short)whole,
                      (short)rival,
                      (u16)min(main - diagonals[first], (u64)REACH),

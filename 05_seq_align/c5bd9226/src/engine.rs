@@ -6,6 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use common::Result;
 
 use crate::gpu::Kernel;
+use crate::mismatches::Mismatches;
 use crate::reads::{Read, Reads};
 
 /// Where and how to compute.
@@ -25,6 +26,7 @@ pub(crate) const HEADER_WORDS: usize = 4;
 pub(crate) struct Candidate {
     /// Where the read would start without gaps, and perhaps [`REVERSE`].
     pub diagonal: u64,
+    pub mismatches: Mismatches,
     /// The score of the whole read on that diagonal, and on the next best of the cluster.
     pub whole: i16,
     pub rival: i16,

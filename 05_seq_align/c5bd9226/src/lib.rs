@@ -24,6 +24,7 @@ pub mod files;
 pub mod gpu;
 pub mod mapping;
 mod memory;
+mod mismatches;
 mod reads;
 mod reference;
 pub mod samples;

@@ -6,9 +6,10 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Table;
-use crate::bases::{Block, first_bits};
+use crate::bases::{Block, first_bits, set_bits};
 use crate::engine::{Ballot, Candidate, MAX_CANDIDATES, REVERSE, Votes};
 use crate::mapping::Settings;
+use crate::mismatches::Mismatches;
 use crate::reads::{Read, Reads};
 use crate::reference::Reference;
 use crate::scoring::{Scoring, UNKNOWN_SCORE};
@@ -201,6 +202,18 @@ impl Comparison<'_> {
             + (self.read.length as i32 - known) * UNKNOWN_SCORE
     }
 
+    #[inline(always)]
+    fn mismatches(&self, diagonal: u64) -> Option<Mismatches> {
+        let mut list = Mismatches::EMPTY;
+        for offset in (0..self.read.length).step_by(32) {
+            let (own, other) = self.blocks(diagonal, offset);
+            for bit in set_bits(!own.matches(other) & first_bits(self.read.length - offset)) {
+                list = list.with(offset + bit, other.code(bit))?;
+            }
+        }
+        Some(list)
+    }
+
     /// Whether a gap costs more than the diagonal loses, and its ends are too clean to cut off.
     fn is_final(&self, scoring: Scoring, diagonal: u64, whole: i32) -> bool {
         let length = self.read.length;
@@ -227,6 +240,7 @@ impl Comparison<'_> {
         Candidate {
             unshared: votes - shared,
             diagonal: main,
+            mismatches: self.mismatches(main).unwrap_or_default(),
             whole: whole as i16,
             rival: rival as i16,
             before: (main - cluster[0]).min(REACH) as u16,

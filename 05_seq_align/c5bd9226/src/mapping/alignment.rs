@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::bases::{first_bits, set_bits};
+use super::hits::Hit;
+use crate::bases::{LETTERS, first_bits, set_bits};
 use crate::engine::HEADER_WORDS;
 use crate::reads::{Read, Reads};
 use crate::reference::Reference;
@@ -119,6 +120,38 @@ impl Mapped {
         self.outcomes.clear();
         self.runs.clear();
         self.differences.clear();
+    }
+
+    /// Spells out a `hit` of a whole read, if the engine has listed its mismatches.
+    #[inline]
+    pub(super) fn place_listed(
+        &mut self,
+        reference: &Reference,
+        Read { length, .. }: Read,
+        hit: &Hit,
+    ) -> Option<Placement> {
+        let mismatches = hit.mismatches.listed()?;
+        let end = (hit.end - reference.contigs()[hit.contig].start) as u32;
+        let (start, edits) = (end - length, mismatches.len() as u32);
+        let (first_run, first_difference) = (self.runs.len(), self.differences.len());
+        self.runs.push(Run::new(Operation::Match, length));
+        self.differences.extend(mismatches.map(|(offset, code)| Difference {
+            offset: start + offset,
+            letter: LETTERS[usize::from(code)],
+            deleted: 0,
+        }));
+        Some(Placement {
+            contig: hit.contig,
+            start,
+            end,
+            is_reverse: hit.is_reverse,
+            aligned: length,
+            matches: length - edits,
+            edits,
+            cigar: first_run..self.runs.len(),
+            differences: first_difference..self.differences.len(),
+            ..Default::default()
+        })
     }
 
     /// Spells out an engine's `path` of `read` through the window that starts at `window`.

@@ -8,6 +8,7 @@ use common::Result;
 use smallvec::SmallVec;
 
 use crate::engine::{Best, Engine, REVERSE, Task, Votes};
+use crate::mismatches::Mismatches;
 use crate::reads::{Read, Reads};
 use crate::reference::Reference;
 use crate::seeds::mix;
@@ -28,6 +29,8 @@ pub struct Hit {
     pub diagonal: Option<u64>,
     /// Whether it is the whole read on that diagonal.
     pub is_ungapped: bool,
+    /// If it is, perhaps where they differ.
+    pub mismatches: Mismatches,
     /// The score of another place in the window, as in a tandem repeat.
     pub rival: i32,
     /// The votes that tell the diagonals of its window apart, if it had several.
@@ -127,6 +130,7 @@ impl Hits {
                     end,
                     diagonal: Some(diagonal),
                     is_ungapped: true,
+                    mismatches: candidate.mismatches,
                     rival: candidate.rival.into(),
                     unshared: candidate.unshared.try_into().ok(),
                 };
@@ -151,7 +155,7 @@ impl Hits {
             if best.score() > hit.score {
                 hit.score = best.score();
                 hit.end = hit.window.start + u64::from(best.column()) + 1;
-                hit.is_ungapped = false;
+                (hit.is_ungapped, hit.mismatches) = (false, Mismatches::default());
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use common::{Result, ensure};
 
 use super::alignment::{Mapped, Operation, Outcome, Run};
 use super::choice::Choice;
-use super::hits::{Hit, Hits};
+use super::hits::Hits;
 use super::pairs::{Pairing, fragment};
 use super::{InsertSize, Settings, exhaustive};
 use crate::engine::{Engine, HEADER_WORDS, Task, Votes};
@@ -200,7 +200,8 @@ impl<'a> Mapper<'a> {
 
     fn describe(&mut self, reads: &Reads) {
         let best_hits = self.hits.found.iter().filter_map(|found| found.hits.first());
-        self.reference.fetch(best_hits.map(|hit| hit.end));
+        let unlisted = best_hits.filter(|hit| hit.mismatches.listed().is_none());
+        self.reference.fetch(unlisted.map(|hit| hit.end));
         let mut traced = self.traced.iter();
         self.mapped.clear();
         for ((&read, found), choice) in reads.all().iter().zip(&self.hits.found).zip(&self.choices)
@@ -211,19 +212,18 @@ impl<'a> Mapper<'a> {
                 continue;
             };
             let placement = choice.map(|choice| {
-                let whole = [0, 0, read.length, 1, Run::new(Operation::Match, read.length).0];
-                let (window, path) = match hit {
-                    Hit { is_ungapped: true, end, .. } => {
-                        (end - u64::from(read.length), &whole[..])
-                    }
-                    _ => traced
-                        .next()
-                        .map(|&(window, slot)| (window, &self.paths[slot..]))
-                        .expect("it was traced"),
-                };
-                let strand = (reads, read, hit.is_reverse);
-                let mut placement =
-                    self.mapped.place(self.reference, strand, (hit.contig, window), path);
+                let listed = self.mapped.place_listed(self.reference, read, hit);
+                let mut placement = listed.unwrap_or_else(|| {
+                    let whole = [0, 0, read.length, 1, Run::new(Operation::Match, read.length).0];
+                    let (window, path) = if hit.is_ungapped {
+                        (hit.end - u64::from(read.length), &whole[..])
+                    } else {
+                        let &(window, slot) = traced.next().expect("it was traced");
+                        (window, &self.paths[slot..])
+                    };
+                    let strand = (reads, read, hit.is_reverse);
+                    self.mapped.place(self.reference, strand, (hit.contig, window), path)
+                });
                 placement.quality = choice.quality(&placement);
                 placement
             });

@@ -121,6 +121,24 @@ fn reads_of_every_length_keep_their_gaps(backend: Backend) {
     }
 }
 
+fn few_and_many_mismatches_are_all_named(backend: Backend) {
+    let genome = random_bases(1200, 21);
+    // The second contig has an ambiguous base where its reads have an A.
+    let [left, right] = [22, 23].map(|seed| random_bases(80, seed));
+    let scratch = with_reference(&[&genome, &format!("{left}R{right}")]);
+    // At the edges of words and of the longest read, and past the five that an engine lists.
+    let places = [1015, 8, 31, 32, 511, 512, 991];
+    let reads = (0..=7).map(|count| mutated(&genome[100..1124], places[..count].to_vec()));
+    let reads = reads.chain([mutated(&format!("{left}A{right}"), [40])]);
+    scratch.write("reads.fq", fastq(reads.flat_map(|read| [reverse_complement(&read), read])));
+    let lines = map(&scratch, "reads.fq", backend);
+    let found: Vec<_> = lines.iter().map(|line| (line.cigar.as_str(), line.tag("NM"))).collect();
+    let expected = (0..=7).map(|count| ("1024M", count)).chain([("161M", 2)]);
+    assert_eq!(found, expected.flat_map(|both| [both; 2]).collect::<Vec<_>>());
+    assert_eq!(lines[2].tags["MD"], format!("1015{}8", &genome[1115..1116]));
+    assert_eq!(lines[16].tags["MD"], format!("40{}39R80", &left[40..41]));
+}
+
 fn gaps_are_leftmost_on_both_strands(backend: Backend) {
     let (left, right) = (random_bases(59, 2) + "G", "G".to_owned() + &random_bases(59, 3));
     let scratch = with_reference(&[&format!("{left}ACACACACAC{right}")]);
@@ -313,6 +331,7 @@ fn quality_keeps_its_promise_among_repeats(backend: Backend) {
 on_every_backend!(
     any_scheme_gives_the_textbook_s_score,
     reads_of_every_length_keep_their_gaps,
+    few_and_many_mismatches_are_all_named,
     gaps_are_leftmost_on_both_strands,
     an_end_is_clipped_only_for_a_gain_of_five,
     contigs_end_where_they_end,
