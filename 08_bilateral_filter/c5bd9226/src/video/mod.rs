@@ -5,6 +5,7 @@
 //! queues it on the slot's own stream; the caller's thread waits for the result and passes it on.
 
 mod latency;
+pub mod loan;
 mod slot;
 
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
@@ -14,6 +15,7 @@ use std::time::Instant;
 use common::Result;
 use common::timing::{Timing, elapsed_ms, time_cpu};
 pub use latency::Latencies;
+use loan::{Lender, Loan};
 use slot::Slot;
 
 use crate::engine::Backend;
@@ -23,7 +25,7 @@ use crate::{Image, Layout, Settings};
 pub const SLOTS: usize = 4;
 
 /// A slot with a frame in it, and when that frame was complete.
-type Loaded = Result<(Slot, Instant)>;
+type Loaded = Result<(Loan<Slot>, Instant)>;
 
 /// What a stream has done.
 #[derive(Debug, Default)]
@@ -37,7 +39,8 @@ pub struct Statistics {
 /// Filters frames until `fill` returns false, and passes the results to `drain` in order.
 ///
 /// After an error of `fill`, the frames before it are still delivered. After one of `drain`, this
-/// returns at once, and leaves the reading thread to end when its `fill` does.
+/// returns at once, and leaves the reading thread to end when its `fill` does. That thread then
+/// keeps off the GPU, so the process may exit, but the slots that it holds are never freed.
 pub fn filter_frames(
     backend: Backend,
     layout: Layout,
@@ -45,22 +48,23 @@ pub fn filter_frames(
     fill: impl FnMut(&mut [u8]) -> Result<bool> + Send + 'static,
     mut drain: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<Statistics> {
+    let lender = Lender::default();
     let (recycle, empty) = sync_channel(SLOTS);
     let (pass_filled, filled) = sync_channel::<Loaded>(SLOTS);
     let (pass_started, started) = sync_channel::<Loaded>(SLOTS);
     for _ in 0..SLOTS {
-        let _ = recycle.send(Slot::new(backend, layout, settings)?);
+        let _ = recycle.send(lender.lend(Slot::new(backend, layout, settings)?));
     }
-    let reader = thread::Builder::new().spawn(move || read_frames(&empty, fill, &pass_filled))?;
+    let reader = thread::Builder::new().spawn(move || read_frames(empty, fill, &pass_filled))?;
     let starter = thread::Builder::new().spawn(move || {
-        let start = |(mut slot, at): (Slot, Instant)| slot.start().map(|()| (slot, at));
+        let start = |(mut slot, at): (Loan<Slot>, _)| slot.with(Slot::start).map(|()| (slot, at));
         let _ = filled.iter().try_for_each(|loaded| pass_started.send(loaded.and_then(start)).ok());
     })?;
 
     let (mut statistics, mut first) = (Statistics::default(), None);
     for loaded in started {
         let (mut slot, arrived) = loaded?;
-        drain(slot.result()?)?;
+        drain(slot.with(Slot::result)?)?;
         statistics.latencies.record(elapsed_ms(arrived));
         statistics.busy_ms = elapsed_ms(*first.get_or_insert(arrived));
         let _ = recycle.send(slot);
@@ -79,19 +83,20 @@ pub fn time_lone_frame(backend: Backend, image: &Image, settings: &Settings) -> 
 }
 
 fn read_frames(
-    empty: &Receiver<Slot>,
+    empty: Receiver<Loan<Slot>>,
     mut fill: impl FnMut(&mut [u8]) -> Result<bool>,
     filled: &SyncSender<Loaded>,
 ) {
-    for mut slot in empty {
-        let loaded = match slot.input().and_then(&mut fill) {
-            Ok(true) => Ok((slot, Instant::now())),
-            Ok(false) => return,
-            Err(error) => Err(error),
-        };
-        let failed = loaded.is_err();
-        if filled.send(loaded).is_err() || failed {
-            return;
+    let read_all = || -> Result<()> {
+        for mut slot in empty {
+            if !fill(slot.with(Slot::input)?)? || filled.send(Ok((slot, Instant::now()))).is_err() {
+                break;
+            }
         }
+        Ok(())
+    };
+    // The error goes out only now that the empty slots are freed, since it ends the stream.
+    if let Err(error) = read_all() {
+        let _ = filled.send(Err(error));
     }
 }

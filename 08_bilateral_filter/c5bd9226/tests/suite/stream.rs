@@ -1,9 +1,11 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::process::{Child, Output, Stdio};
+use std::sync::Arc;
 
 use approx::assert_relative_eq;
 use bilateral_filter::engine::{Backend, Engine};
+use bilateral_filter::video::loan::Lender;
 use bilateral_filter::video::{Latencies, SLOTS};
 use bilateral_filter::{Depth, Image, Layout, Settings};
 
@@ -77,11 +79,44 @@ fn a_live_source_gets_each_frame_back_and_a_closed_pipe_ends_it(backend: Backend
     assert_eq!(expect_exit(&child.wait_with_output().unwrap(), 0), "");
 }
 
+/// The helper threads are busy when these streams end, and race the exit of the process.
+fn a_stream_that_ends_early_does_not_crash(backend: Backend) {
+    let scratch = Scratch::new();
+    let command = format!("stream --size 40x30 {}", device_flags(backend));
+    for frames in 0..2 * SLOTS {
+        let input = scratch.write("frames", vec![9; (frames + 1) * FRAME_BYTES - 1]);
+        let run = |stdout: Stdio| {
+            let stdin = File::open(&input).unwrap();
+            scratch.command(PROGRAM, &command).stdin(stdin).stdout(stdout).output().unwrap()
+        };
+        if frames % 2 == 0 {
+            assert_contains(&expect_exit(&run(Stdio::null()), 1), "is cut off");
+        } else {
+            let closed_pipe = std::io::pipe().unwrap().1;
+            assert_eq!(expect_exit(&run(closed_pipe.into()), 0), "");
+        }
+    }
+}
+
 on_every_backend!(
     frames_come_out_in_order_and_as_stills_would,
     a_cut_off_frame_is_an_error_after_the_whole_ones,
     a_live_source_gets_each_frame_back_and_a_closed_pipe_ends_it,
+    a_stream_that_ends_early_does_not_crash,
 );
+
+#[test]
+fn a_loan_is_neither_used_nor_dropped_once_its_lender_has_gone() {
+    let (lender, value) = (Lender::default(), Arc::new(()));
+    let [mut early, mut late] = [(); 2].map(|()| lender.lend(value.clone()));
+    assert_eq!(early.with(|value| Ok(Arc::strong_count(value))).unwrap(), 3);
+    drop(early);
+    assert_eq!(Arc::strong_count(&value), 2);
+    drop(lender);
+    assert!(late.with(|_| Ok(())).is_err());
+    drop(late);
+    assert_eq!(Arc::strong_count(&value), 2);
+}
 
 #[test]
 fn bad_streams_are_named() {
