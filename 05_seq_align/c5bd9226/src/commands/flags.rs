@@ -69,7 +69,7 @@ pub struct Options {
     /// List reads of over 1024 bases as not placed, instead of refusing them
     #[arg(long)]
     pub skip_long: bool,
-    /// The text of a batch of reads; the results do not depend on it [default: 1024]
+    /// The text of a batch of reads; the results do not depend on it [default: 2048]
     #[arg(long, value_name = "KIB", value_parser = value_parser!(u32).range(1..=65536))]
     pub batch_size: Option<u32>,
     #[command(flatten)]

@@ -35,7 +35,7 @@ impl Request<'_> {
 
     /// An exhaustive search is slow enough to share even a few reads among the threads.
     pub fn batch_bytes(&self) -> usize {
-        let usual = if self.is_exhaustive() { 16 } else { 1024 };
+        let usual = if self.is_exhaustive() { 16 } else { 2048 };
         (self.options.batch_size.unwrap_or(usual) as usize) << 10
     }
 
