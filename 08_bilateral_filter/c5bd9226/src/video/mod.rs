@@ -55,7 +55,11 @@ pub fn filter_frames(
     for _ in 0..SLOTS {
         let _ = recycle.send(lender.lend(Slot::new(backend, layout, settings)?));
     }
-    let reader = thread::Builder::new().spawn(move || read_frames(empty, fill, &pass_filled))?;
+    let reader = thread::Builder::new().spawn(move || {
+        if let Err(error) = read_frames(empty, fill, &pass_filled) {
+            let _ = pass_filled.send(Err(error));
+        }
+    })?;
     let starter = thread::Builder::new().spawn(move || {
         let start = |(mut slot, at): (Loan<Slot>, _)| slot.with(Slot::start).map(|()| (slot, at));
         let _ = filled.iter().try_for_each(|loaded| pass_started.send(loaded.and_then(start)).ok());
@@ -82,21 +86,16 @@ pub fn time_lone_frame(backend: Backend, image: &Image, settings: &Settings) -> 
     time_cpu(|| slot.start().and_then(|()| slot.result().map(drop)))
 }
 
+/// Takes `empty` by value, so that its slots are freed before an error ends the stream.
 fn read_frames(
     empty: Receiver<Loan<Slot>>,
     mut fill: impl FnMut(&mut [u8]) -> Result<bool>,
     filled: &SyncSender<Loaded>,
-) {
-    let read_all = || -> Result<()> {
-        for mut slot in empty {
-            if !fill(slot.with(Slot::input)?)? || filled.send(Ok((slot, Instant::now()))).is_err() {
-                break;
-            }
+) -> Result<()> {
+    for mut slot in empty {
+        if !fill(slot.with(Slot::input)?)? || filled.send(Ok((slot, Instant::now()))).is_err() {
+            break;
         }
-        Ok(())
-    };
-    // The error goes out only now that the empty slots are freed, since it ends the stream.
-    if let Err(error) = read_all() {
-        let _ = filled.send(Err(error));
     }
+    Ok(())
 }

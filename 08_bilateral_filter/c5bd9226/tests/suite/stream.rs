@@ -15,9 +15,10 @@ use crate::support::{Scratch, assert_contains, device_flags, expect_exit};
 /// The size of a frame of `--size 40x30`.
 const FRAME_BYTES: usize = 40 * 30 * 3;
 
-fn stream_file(scratch: &Scratch, flags: &str, input: &[u8]) -> Output {
+fn stream_file(scratch: &Scratch, flags: &str, input: &[u8], stdout: Stdio) -> Output {
     let input = File::open(scratch.write("frames", input)).unwrap();
-    scratch.command(PROGRAM, &format!("stream {flags}")).stdin(input).output().unwrap()
+    let mut command = scratch.command(PROGRAM, &format!("stream {flags}"));
+    command.stdin(input).stdout(stdout).output().unwrap()
 }
 
 fn spawn(scratch: &Scratch, backend: Backend) -> Child {
@@ -44,7 +45,12 @@ fn frames_come_out_in_order_and_as_stills_would(backend: Backend) {
         let flags =
             format!("--size 67x35 --pix-fmt {pixel} --adaptive={adaptive} --log log.json {verify}");
         let input: Vec<u8> = frames.iter().flat_map(Image::bytes).copied().collect();
-        let output = stream_file(&scratch, &format!("{flags} {}", device_flags(backend)), &input);
+        let output = stream_file(
+            &scratch,
+            &format!("{flags} {}", device_flags(backend)),
+            &input,
+            Stdio::piped(),
+        );
         expect_exit(&output, 0);
         assert!(output.stdout == expected);
         let log = scratch.json("log.json");
@@ -58,7 +64,7 @@ fn frames_come_out_in_order_and_as_stills_would(backend: Backend) {
 
 fn a_cut_off_frame_is_an_error_after_the_whole_ones(backend: Backend) {
     let flags = format!("--size 40x30 {}", device_flags(backend));
-    let output = stream_file(&Scratch::new(), &flags, &[9; 2 * FRAME_BYTES + 100]);
+    let output = stream_file(&Scratch::new(), &flags, &[9; 2 * FRAME_BYTES + 100], Stdio::piped());
     assert_contains(&expect_exit(&output, 1), "frame 3 is cut off after 100 of the 3600 bytes");
     assert_eq!(output.stdout, [9; 2 * FRAME_BYTES]);
 }
@@ -82,13 +88,10 @@ fn a_live_source_gets_each_frame_back_and_a_closed_pipe_ends_it(backend: Backend
 /// The helper threads are busy when these streams end, and race the exit of the process.
 fn a_stream_that_ends_early_does_not_crash(backend: Backend) {
     let scratch = Scratch::new();
-    let command = format!("stream --size 40x30 {}", device_flags(backend));
+    let flags = format!("--size 40x30 {}", device_flags(backend));
     for frames in 0..2 * SLOTS {
-        let input = scratch.write("frames", vec![9; (frames + 1) * FRAME_BYTES - 1]);
-        let run = |stdout: Stdio| {
-            let stdin = File::open(&input).unwrap();
-            scratch.command(PROGRAM, &command).stdin(stdin).stdout(stdout).output().unwrap()
-        };
+        let input = vec![9; (frames + 1) * FRAME_BYTES - 1];
+        let run = |stdout| stream_file(&scratch, &flags, &input, stdout);
         if frames % 2 == 0 {
             assert_contains(&expect_exit(&run(Stdio::null()), 1), "is cut off");
         } else {
@@ -128,7 +131,8 @@ fn bad_streams_are_named() {
         ("--size 99999x99999", 2, "past the limit"),
         ("--size 40x30 --pix-fmt yuv420p", 2, "rgb24"),
     ] {
-        assert_contains(&expect_exit(&stream_file(&Scratch::new(), flags, &[]), code), cause);
+        let output = stream_file(&Scratch::new(), flags, &[], Stdio::piped());
+        assert_contains(&expect_exit(&output, code), cause);
     }
 }
 
