@@ -1,5 +1,7 @@
 //! Comparing a result with its reference. NaN never passes.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use rayon::prelude::*;
 
 use crate::float::Float;
@@ -8,6 +10,18 @@ use crate::{Error, Result};
 /// Elements per parallel task.
 const CHUNK: usize = 1 << 12;
 
+static COMPARED: AtomicU64 = AtomicU64::new(0);
+
+/// Counts `results` that have been set against a reference, for the log of `--verify`.
+pub fn count_compared(results: usize) {
+    COMPARED.fetch_add(results as u64, Ordering::Relaxed);
+}
+
+/// How many that makes in this process.
+pub fn compared() -> u64 {
+    COMPARED.load(Ordering::Relaxed)
+}
+
 /// Fails, naming the first difference, unless the slices hold the same bits and no NaN.
 /// `first` is the index of their first element in the whole result.
 pub fn check_identical<T: Float>(actual: &[T], expected: &[T], first: usize) -> Result<()> {
@@ -15,6 +29,7 @@ pub fn check_identical<T: Float>(actual: &[T], expected: &[T], first: usize) -> 
         let message = format!("{} values, expected {}", actual.len(), expected.len());
         return Err(Error::Mismatch(message));
     }
+    count_compared(actual.len());
     let differs = |(a, e): (&T, &T)| {
         bytemuck::bytes_of(a) != bytemuck::bytes_of(e) || Into::<f32>::into(*a).is_nan()
     };

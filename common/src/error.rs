@@ -112,7 +112,7 @@ impl<T, E: Display> AtLine<T> for Result<T, E> {
 
 /// A vector of zeros whose length comes from the user: too large is an error, not an abort.
 pub fn zeroed_vec<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    bytemuck::allocation::try_zeroed_vec(len).map_err(|()| {
+    crate::shutdown::fallibly(|| bytemuck::allocation::try_zeroed_vec(len)).map_err(|()| {
         invalid!("not enough memory for {len} values of {} bytes each", size_of::<T>())
     })
 }

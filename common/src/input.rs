@@ -5,9 +5,11 @@ use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use bytemuck::Pod;
+use encoding_rs::{Encoding, UTF_8};
 use flate2::bufread::MultiGzDecoder;
 
-use crate::{InFile, Result, ensure, invalid, zeroed_vec};
+use crate::output::ledger;
+use crate::{InFile, Result, descriptor, ensure, invalid, zeroed_vec};
 
 // Files are read and written as they lie in memory.
 const _: () = assert!(cfg!(target_endian = "little"));
@@ -15,6 +17,13 @@ const _: () = assert!(cfg!(target_endian = "little"));
 /// Whether the name of `path` ends in `.extension`, in any case.
 pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(extension))
+}
+
+/// Opens a file or a pipe; `-` is standard input.
+pub fn open(path: &Path) -> Result<File> {
+    ledger::protect(path);
+    let own = descriptor::named_by(path, libc::STDIN_FILENO).map(descriptor::duplicate);
+    own.unwrap_or_else(|| File::open(path)).in_file(path)
 }
 
 /// The length of a regular file. Pipes are refused: their length cannot be checked against a header.
@@ -56,21 +65,70 @@ pub fn unzipped(mut source: impl Read + Send + 'static) -> io::Result<Box<dyn Re
 /// Opens a file or pipe, unzipping it if its name ends in `.gz`. A binary format needs the name,
 /// since its first bytes may be anything.
 pub fn open_by_name(path: &Path) -> Result<Box<dyn Read + Send>> {
-    let file = BufReader::new(File::open(path).in_file(path)?);
+    let file = BufReader::new(open(path)?);
     if has_extension(path, "gz") { unzipped(file).in_file(path) } else { Ok(Box::new(file)) }
 }
 
 /// The text of a file or pipe of at most `max_bytes`.
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
-    text_from(File::open(path).in_file(path)?, max_bytes).in_file(path)
+    text_from(open(path)?, max_bytes).in_file(path)
 }
 
 /// The same for any reader.
 pub fn text_from(reader: impl Read, max_bytes: u64) -> Result<String> {
+    decode(reader, max_bytes, UTF_8)
+}
+
+/// The same in `encoding`, unless a byte-order mark gives another. Bytes that do not decode become
+/// U+FFFD, which [`check_decoded`] refuses where it would matter.
+pub(crate) fn decode(
+    reader: impl Read,
+    max_bytes: u64,
+    encoding: &'static Encoding,
+) -> Result<String> {
     let mut bytes = Vec::new();
     reader.take(max_bytes + 1).read_to_end(&mut bytes)?;
+    if let Some(format) = other_format(&bytes) {
+        return Err(invalid!("this is not text, but {format}"));
+    }
     ensure!(bytes.len() as u64 <= max_bytes, "larger than the limit of {max_bytes} bytes");
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(encoding.decode(&bytes).0.into_owned())
+}
+
+/// What a file that starts with `bytes` is, and what to do with it, if it is of a well-known binary format.
+pub fn other_format(bytes: &[u8]) -> Option<&'static str> {
+    const FORMATS: [(&[u8], &str); 14] = [
+        (b"PK\x03\x04", "an .xlsx workbook or another zip archive; save it as CSV, or unpack it"),
+        (b"\xd0\xcf\x11\xe0", "an .xls workbook or another Office file; save it as CSV"),
+        (&GZIP_MAGIC, "gzip data; unpack it with gunzip"),
+        (b"\x28\xb5\x2f\xfd", "zstd data; unpack it with unzstd"),
+        (b"BZh91AY", "bzip2 data; unpack it with bunzip2"),
+        (b"\xfd7zXZ", "xz data; unpack it with unxz"),
+        (b"PAR1\x15", "a Parquet table; save it as CSV"),
+        (b"\x93NUMPY", "a NumPy array; where one is taken, its name must end in .npy"),
+        (b"\x89HDF", "an HDF5 file"),
+        (b"%PDF-", "a PDF document"),
+        (b"\x89PNG", "a PNG picture"),
+        (b"\xff\xd8\xff", "a JPEG picture"),
+        (b"BAM\x01", "BAM; convert it with samtools fastq"),
+        (b"CRAM\x03", "CRAM; convert it with samtools fastq"),
+    ];
+    FORMATS.iter().find(|(magic, _)| bytes.starts_with(magic)).map(|(_, format)| *format)
+}
+
+/// Refuses a piece of a file in which bytes were lost in decoding: two names could have become one.
+pub fn check_decoded(text: &str) -> Result<()> {
+    ensure!(
+        text.is_ascii() || !text.contains(char::REPLACEMENT_CHARACTER),
+        "{} has bytes that do not decode; give the file's encoding, such as --encoding gbk, or save it as UTF-8",
+        quoted(text)
+    );
+    ensure!(
+        !text.contains('\0'),
+        "{} has zero bytes; if it is UTF-16, give --encoding utf-16le",
+        quoted(text)
+    );
+    Ok(())
 }
 
 /// The lines of a text, whichever system ended them, with their numbers from 1.
@@ -84,13 +142,16 @@ pub fn data_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     lines.filter(|(_, line)| !line.is_empty())
 }
 
-/// A spreadsheet's error value is no comment: dropping it would shift or lose data unnoticed.
 fn without_comment(line: &str) -> &str {
+    let comment = line.find('#').filter(|&at| !is_spreadsheet_error(&line[at..]));
+    line[..comment.unwrap_or(line.len())].trim()
+}
+
+/// Whether `text` starts with a value like `#N/A`. That is no comment: dropping it would shift or
+/// lose data unnoticed.
+pub(crate) fn is_spreadsheet_error(text: &str) -> bool {
     const ERRORS: [&str; 7] = ["N/A", "DIV/0!", "VALUE!", "REF!", "NAME?", "NUM!", "NULL!"];
-    match line.split_once('#') {
-        Some((data, rest)) if !ERRORS.iter().any(|error| rest.starts_with(error)) => data.trim(),
-        _ => line.trim(),
-    }
+    text.strip_prefix('#').is_some_and(|rest| ERRORS.iter().any(|error| rest.starts_with(error)))
 }
 
 /// The start of a word from a file, quoted for a message.

@@ -7,10 +7,10 @@ use clap::ValueEnum;
 
 use crate::cli::{DeviceFlags, JobFlags, device_name, value_name};
 use crate::gpu::Gpu;
-use crate::output::check_distinct;
+use crate::output::{self, ledger};
 use crate::report::{self, Log, LogFile};
 use crate::timing::{ComputeTime, elapsed_ms};
-use crate::{Result, bench};
+use crate::{Result, baseline, bench};
 
 /// Where and how to compute, for a topic with the kernels `K`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,7 +52,7 @@ impl<K: ValueEnum + Copy + Default + Send + Sync> Job<K> {
         device: &DeviceFlags<K>,
     ) -> Result<Self> {
         let outputs: Vec<_> = outputs.iter().copied().chain(flags.log.as_deref()).collect();
-        check_distinct(inputs, &outputs)?;
+        output::declare(inputs, &outputs)?;
         let log_file = flags.log.as_deref().map(LogFile::create).transpose()?;
         let (gpu, kernel) = (device.open_gpu()?, device.kernel.unwrap_or_default());
         let mut job =
@@ -72,10 +72,15 @@ impl<K: ValueEnum + Copy + Default + Send + Sync> Job<K> {
         load: impl FnOnce() -> Result<T> + Send,
     ) -> Result<(Self, T)> {
         let (opened, open_ms, (loaded, read_ms)) = std::thread::scope(|scope| {
-            let loading = scope.spawn(|| (load(), elapsed_ms(start)));
+            let loading =
+                std::thread::Builder::new().spawn_scoped(scope, || (load(), elapsed_ms(start)))?;
             let opened = Self::begin(start, inputs, outputs, flags, device);
-            (opened, elapsed_ms(start), loading.join().expect("reading does not panic"))
-        });
+            Result::<_>::Ok((
+                opened,
+                elapsed_ms(start),
+                loading.join().expect("reading does not panic"),
+            ))
+        })?;
         let (loaded, mut job) = (loaded?, opened?);
         job.log.measure("read_ms", read_ms);
         job.log.measure("open_device_ms", open_ms);
@@ -112,14 +117,17 @@ impl<K: ValueEnum + Copy + Default + Send + Sync> Job<K> {
         }
     }
 
-    /// Shows the log on standard error and writes it to its file, where `details` are added.
+    /// Shows the log on standard error and writes it to its file, where `details` are added. Then
+    /// all the job's outputs take their names.
     pub fn finish(mut self, details: impl FnOnce(&mut Log)) -> Result<()> {
         if self.verify {
+            self.log.set("verify_compared", baseline::compared());
             // Any mismatch has ended the job with an error by now.
             self.log.set("verify_mismatches", 0);
         }
         report::note(&self.log);
         details(&mut self.log);
-        self.log_file.map_or(Ok(()), |file| file.finish(&self.log))
+        self.log_file.map_or(Ok(()), |file| file.finish(&self.log))?;
+        ledger::lock().publish()
     }
 }

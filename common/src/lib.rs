@@ -1,10 +1,11 @@
 //! What the topics share: the GPU runtime ([`gpu`]), parallel [`primitives`], measurement
 //! ([`timing`], [`baseline`], [`mod@bench`]), the command line ([`program`], [`cli`], [`parse`],
-//! [`job`], [`report`]) and files ([`input`], [`params`], [`table`], [`tensors`], [`output`]).
+//! [`job`], [`report`], [`shutdown`]) and files ([`input`], [`params`], [`table`], [`tensors`], [`output`]).
 
 pub mod baseline;
 pub mod bench;
 pub mod cli;
+mod descriptor;
 mod error;
 pub mod float;
 pub mod gpu;
@@ -18,6 +19,7 @@ pub mod primitives;
 pub mod program;
 pub mod random;
 pub mod report;
+pub mod shutdown;
 pub mod table;
 pub mod tensors;
 pub mod timing;

@@ -33,6 +33,9 @@ impl Params {
         for (line, content) in input::numbered_lines(&text) {
             params.add_line(line, content, known).at_line(line).in_file(path)?;
         }
+        if text.trim().is_empty() {
+            params.warnings.push(format!("{}: the file is empty", path.display()));
+        }
         Ok(params)
     }
 
@@ -64,7 +67,7 @@ impl Params {
         Ok(())
     }
 
-    /// One message for each unknown key.
+    /// One message for each unknown key, or one for an empty file.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }

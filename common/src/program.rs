@@ -5,9 +5,10 @@ use std::process::ExitCode;
 
 use clap::{Args, Command, FromArgMatches, Parser, ValueEnum};
 
-use crate::Result;
 use crate::cli::DeviceFlags;
+use crate::output::ledger;
 use crate::report::note;
+use crate::{Result, shutdown};
 
 /// The card's queues of work. Each of the usual eight takes the driver time to make and to remove.
 const QUEUES: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
@@ -42,13 +43,21 @@ pub unsafe fn main<P: Program>() -> ExitCode {
         unsafe { env::set_var(QUEUES, FEW_QUEUES) };
     }
     let run = || command.map_or_else(|| P::demo(&device), |command| command.execute(&device));
-    match device.start_threads().and_then(|()| run()) {
-        Err(error) if !error.is_closed_pipe() => {
-            note(format_args!("error: {error}"));
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
+    ledger::lock().open();
+    let outcome =
+        shutdown::watch_signals().and_then(|()| device.start_threads()).and_then(|()| run());
+    let outcome = outcome.and_then(|()| ledger::lock().publish());
+    let unwritten: Vec<_> =
+        ledger::lock().abandon().iter().map(|path| path.display().to_string()).collect();
+    match outcome {
+        Err(error) if !error.is_closed_pipe() => note(format_args!("error: {error}")),
+        Err(_) if !unwritten.is_empty() => note(format_args!(
+            "error: the output's reader left before the job was done, so these were not written: {}",
+            unwritten.join(", ")
+        )),
+        _ => return ExitCode::SUCCESS,
     }
+    ExitCode::FAILURE
 }
 
 fn parse<P: Program>() -> Result<(Option<P>, DeviceFlags<P::Kernel>), clap::Error> {

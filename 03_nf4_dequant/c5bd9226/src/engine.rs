@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use common::baseline::check_identical;
+use common::baseline::{check_identical, count_compared};
 use common::float::Float;
 use common::gpu::{Transfer, alloc};
 use common::timing::{ComputeTime, Timing, elapsed_ms, time_cpu, time_gpu, time_once};
@@ -88,7 +88,14 @@ impl<'a> Engine<'a> {
             let start = Instant::now();
             cpu::quantize(values, format).inspect(|_| self.time.cpu_ms += elapsed_ms(start))
         };
-        let Some((gpu, transfer)) = gpu.zip(self.transfer.as_mut()) else { return on_cpu() };
+        let Some((gpu, transfer)) = gpu.zip(self.transfer.as_mut()) else {
+            let tensor = on_cpu()?;
+            if verify {
+                count_compared(values.len());
+                cpu::check_quantized(values, &tensor)?;
+            }
+            return Ok(tensor);
+        };
 
         let stream = transfer.stream().clone();
         let mut quantizer = Quantizer::new(gpu, &stream, format, values.len(), kernel)?;
@@ -98,8 +105,11 @@ impl<'a> Engine<'a> {
             time_once(&stream, || quantizer.launch(&stream, &dense.as_view(), &mut out))?;
         let tensor =
             out.download(transfer).or_else(|error| cpu::check_finite(values).and(Err(error)))?;
-        if verify && tensor != on_cpu()? {
-            return Err(Error::Mismatch("the GPU and the CPU quantise differently".into()));
+        if verify {
+            count_compared(values.len());
+            if tensor != on_cpu()? {
+                return Err(Error::Mismatch("the GPU and the CPU quantise differently".into()));
+            }
         }
         Ok(tensor)
     }

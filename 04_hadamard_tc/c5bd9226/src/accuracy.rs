@@ -74,6 +74,7 @@ impl Accuracy {
     /// Where that is not finite in `T`, the result must not be either.
     pub fn check<T: Float>(rotation: &Rotation, input: &[T], output: &[T]) -> Result<Self> {
         assert_eq!(input.len(), output.len(), "compared slices differ in length");
+        common::baseline::count_compared(output.len());
         let (size, task) = (rotation.size(), 4096usize.next_multiple_of(rotation.width()));
         let tasks = input.par_chunks(task).zip(output.par_chunks(task));
         let parts = tasks.map(|(input, output)| {

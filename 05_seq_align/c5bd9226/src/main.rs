@@ -1,5 +1,8 @@
 //! The `seq_align` program.
 
+#[global_allocator]
+static ALLOCATOR: common::shutdown::Allocator = common::shutdown::Allocator;
+
 fn main() -> std::process::ExitCode {
     // SAFETY: there is no other thread yet.
     unsafe { common::program::main::<seq_align::commands::Command>() }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::time::Instant;
 
+use common::baseline::count_compared;
 use common::gpu::{Gpu, Transfer, alloc};
 use common::timing::{ComputeTime, elapsed_ms, time_once};
 use common::{Error, Result, ensure, zeroed_vec};
@@ -21,6 +22,8 @@ pub type Backend<'a> = common::job::Backend<'a, Kernel>;
 /// a kernel that runs for seconds.
 const CPU_PIECE: u64 = 1 << 23;
 const GPU_PIECE: u64 = 1 << 28;
+/// A prime, by which a second run on the CPU shares out the photons differently.
+const OTHER_PIECE: u64 = 1_000_003;
 
 /// The most rays a side in one pixel.
 pub const MAX_SAMPLES: u32 = 16;
@@ -31,7 +34,8 @@ const TRACE_TOLERANCE: f32 = 1e-5;
 const DARK: f32 = 1e-18;
 
 /// Follows `photons`, and tells `progress` how many more are done. With `verify`, the GPU's tallies
-/// must equal the CPU path's, and photons and energy must balance.
+/// must equal the CPU path's, those must not depend on how the photons are shared out, and photons
+/// and energy must balance.
 pub fn simulate(
     model: &Model,
     photons: Range<u64>,
@@ -40,11 +44,19 @@ pub fn simulate(
 ) -> Result<(Tallies, ComputeTime)> {
     let mut time = ComputeTime::default();
     let words = match backend.gpu {
-        None => on_cpu(model, &photons, &progress, &mut time)?,
+        None => {
+            let words = on_cpu(model, &photons, CPU_PIECE, &progress, &mut time)?;
+            if backend.verify {
+                let again =
+                    on_cpu(model, &photons, OTHER_PIECE, |_| (), &mut ComputeTime::default())?;
+                check_same(&words, &again)?;
+            }
+            words
+        }
         Some(gpu) => {
             let words = on_gpu(gpu, backend.kernel, model, &photons, &progress, &mut time)?;
             if backend.verify {
-                check_same(&words, &on_cpu(model, &photons, |_| (), &mut time)?)?;
+                check_same(&words, &on_cpu(model, &photons, CPU_PIECE, |_| (), &mut time)?)?;
             }
             words
         }
@@ -64,13 +76,14 @@ pub fn simulate_all(model: &Model, backend: Backend) -> Result<Tallies> {
 fn on_cpu(
     model: &Model,
     photons: &Range<u64>,
+    piece_len: u64,
     progress: impl Fn(u64),
     time: &mut ComputeTime,
 ) -> Result<Vec<u64>> {
     let words = zeroed_vec(model.layout.words())?;
     let words: Vec<_> = words.into_iter().map(AtomicU64::new).collect();
     let start = Instant::now();
-    for piece in pieces(photons, CPU_PIECE) {
+    for piece in pieces(photons, piece_len) {
         cpu::transport(model, piece.clone(), &words);
         progress(piece.end - piece.start);
     }
@@ -109,10 +122,11 @@ fn compare<T: Copy + std::fmt::Display>(
     cpu: &[T],
     agree: impl Fn(T, T) -> bool,
 ) -> Result<()> {
+    count_compared(cpu.len());
     let mut differing = (0..cpu.len()).filter(|&index| !agree(gpu[index], cpu[index]));
     differing.next().map_or(Ok(()), |first| {
         Err(Error::Mismatch(format!(
-            "{} values differ; number {first} is {} on the GPU and {} on the CPU",
+            "{} values differ; number {first} is {}, but {} on the CPU",
             1 + differing.count(),
             gpu[first],
             cpu[first]
@@ -184,7 +198,13 @@ impl<'a> Camera<'a> {
             time.cpu_ms = elapsed_ms(start);
             image
         };
-        let Some((gpu, transfer, on_card)) = &mut self.card else { return Ok((on_cpu(), time)) };
+        let Some((gpu, transfer, on_card)) = &mut self.card else {
+            let image = on_cpu();
+            if self.verify {
+                cpu::check_trace(model, samples, &image)?;
+            }
+            return Ok((image, time));
+        };
         let expected = self.verify.then(on_cpu);
 
         let stream = transfer.stream().clone();

@@ -57,21 +57,9 @@ impl Names {
         }
     }
 
-    /// Two names that differ only in case, width or a full stop at the end, and may mean one node.
+    /// Two names that [look alike](common::table::look_alikes), and may mean one node.
     pub fn look_alikes(&self) -> Option<[&str; 2]> {
-        let Self::Words(words) = self else { return None };
-        // Chinese and Japanese keyboards also type ASCII's signs at full width.
-        let narrow = |sign: char| match sign {
-            '！'..='～' => char::from((sign as u32 - '！' as u32) as u8 + b'!'),
-            _ => sign,
-        };
-        let folded = words.par_iter().map(|word| {
-            let plain: String = word.chars().map(narrow).collect();
-            (plain.trim_end_matches(['.', '。']).to_lowercase(), word.as_str())
-        });
-        let mut folded: Vec<_> = folded.collect();
-        folded.par_sort_unstable();
-        folded.windows(2).find(|pair| pair[0].0 == pair[1].0).map(|pair| [pair[0].1, pair[1].1])
+        if let Self::Words(words) = self { common::table::look_alikes(words) } else { None }
     }
 
     /// The node of that name.

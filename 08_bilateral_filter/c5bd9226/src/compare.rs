@@ -46,6 +46,7 @@ impl Deviation {
     /// Fails unless the order of f32 sums explains the differences: none above one step, and a mean
     /// of at most 1e-3. In a small image a single pixel may round the other way.
     pub fn check_rounding_only(&self) -> Result<()> {
+        common::baseline::count_compared(self.samples);
         if self.max <= 1 && (self.mean() <= 1e-3 || self.sum <= 3) {
             return Ok(());
         }

@@ -69,6 +69,14 @@ impl KeyedDot {
         ensure!(len <= 1 << 32, "N is {len}, past the limit of 2^32");
         Ok(Self { len: len as usize, keys })
     }
+
+    /// The answer by a plain loop, to check the fast paths with.
+    pub fn by_definition(self) -> u32 {
+        let element = |m: usize, key: u32| (m as u32).rotate_left(key).wrapping_add(key) ^ key;
+        let products =
+            (0..self.len).map(|m| element(m, self.keys[0]).wrapping_mul(element(m, self.keys[1])));
+        products.fold(0, u32::wrapping_add)
+    }
 }
 
 fn check_same_len(first: usize, second: usize) -> Result<()> {

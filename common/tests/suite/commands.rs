@@ -222,3 +222,31 @@ fn gpu_info_measures_the_bandwidth_as_bench_does() {
     expect_exit(&output, 0);
     assert_contains(&String::from_utf8(output.stdout).unwrap(), "in GB/s, read ");
 }
+
+#[test]
+fn one_column_of_a_table_can_be_chosen() {
+    let (scratch, table) = (Scratch::new(), "id;Price (EUR);note\n1;2,5;\"a\nb\"\n2;1.000,25;\n");
+    assert_eq!(
+        answer(&scratch, Backend::default(), "sum - --columns value=price", table),
+        "1002.75"
+    );
+    assert_eq!(answer(&scratch, Backend::default(), "sum - --columns value=2", "1 20\n2 30"), "50");
+    let summed = execute(&scratch, Backend::default(), "sum - --columns value=2", "a,2\nTotal,2");
+    assert_contains(&expect_exit(&summed, 0), "line 2 looks like a total");
+}
+
+#[test]
+fn verifying_on_the_cpu_counts_what_it_compared() {
+    let scratch = Scratch::new();
+    for (arguments, input, count) in
+        [("dot", "1000 1 2\n7 40 3", 2), ("scan - -o out.npy", "1 2 3", 3)]
+    {
+        answer(
+            &scratch,
+            Backend::default(),
+            &format!("{arguments} --verify --log log.json"),
+            input,
+        );
+        assert_eq!(scratch.json("log.json")["verify_compared"], count);
+    }
+}

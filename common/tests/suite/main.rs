@@ -16,4 +16,5 @@ mod pipeline;
 mod primitive_kernels;
 mod reductions;
 mod report;
+mod table;
 mod text;

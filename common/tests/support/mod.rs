@@ -177,6 +177,12 @@ impl Scratch {
         command
     }
 
+    /// The outcome of a shell `script` in this folder, in which `$0` is the workspace's `program`.
+    pub fn shell(&self, program: &str, script: &str) -> Output {
+        let program = self.command(program, "").get_program().to_owned();
+        Command::new("sh").current_dir(&self.0).args(["-c", script]).arg(program).output().unwrap()
+    }
+
     /// The standard output of `program`, which must succeed on `backend`.
     #[track_caller]
     pub fn output_of<K: ValueEnum>(

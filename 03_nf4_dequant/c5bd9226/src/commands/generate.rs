@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use common::float::bf16;
-use common::output::{OutputFile, check_distinct};
+use common::output::{OutputFile, declare};
 use common::parse::count;
 use common::tensors::{Dtype, Entry, safetensors};
 use common::{Result, random};
@@ -39,7 +39,7 @@ pub struct Args {
 /// Runs the command.
 pub fn execute(args: &Args) -> Result<()> {
     let outputs: Vec<_> = [&*args.output].into_iter().chain(args.params.as_deref()).collect();
-    check_distinct(&[], &outputs)?;
+    declare(&[], &outputs)?;
     let mut output = OutputFile::create(&args.output)?;
     let params = args.params.as_deref().map(OutputFile::create).transpose()?;
 

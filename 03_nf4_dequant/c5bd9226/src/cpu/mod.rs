@@ -1,9 +1,11 @@
 //! The CPU path, on rayon's threads. Decoding and quantising give the same bits as the GPU.
 
+mod definition;
 mod dequantize;
 mod matvec;
 mod quantize;
 
+pub use definition::check_quantized;
 pub use dequantize::dequantize;
 pub use matvec::matvec;
 pub use quantize::quantize;

@@ -162,3 +162,22 @@ fn gpu_large_tensor_past_2_to_the_32() {
     let mut engines = gpu_engines();
     assert_same_as_cpu::<bf16>(&mut engines, Format::QLORA, (1 << 32) + 40_001);
 }
+
+#[test]
+fn the_check_of_the_cpu_path_sees_one_wrong_code_or_scale() {
+    let values: Vec<f32> =
+        (0..40_001).map(|index| (index as f32).sin() * (1.0 + index as f32).ln()).collect();
+    for format in all_formats() {
+        let good = cpu::quantize(&values, format).unwrap();
+        cpu::check_quantized(&values, &good).unwrap();
+        let check_with = |change: fn(&mut [u8], &mut [f32])| {
+            let (mut packed, mut absmax) = (good.packed().to_vec(), good.absmax().to_vec());
+            change(&mut packed, &mut absmax);
+            let changed =
+                Quantized::new(format, good.len(), packed, absmax, good.nested().cloned());
+            message(cpu::check_quantized(&values, &changed.unwrap()))
+        };
+        assert_contains(&check_with(|packed, _| packed[7] ^= 1), "the code of weight 15");
+        assert_contains(&check_with(|_, absmax| absmax[0] = absmax[0].next_up()), "the scale of");
+    }
+}

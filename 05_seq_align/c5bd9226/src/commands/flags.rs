@@ -39,7 +39,7 @@ pub struct MapArgs {
     #[arg(short = 'p', long, group = "pairs")]
     interleaved: bool,
     /// The lengths of the fragments [default: estimated from the first 2048 pairs]
-    #[arg(short = 'I', long, value_name = "MEAN,DEVIATION", requires = "pairs")]
+    #[arg(short = 'I', long, value_name = "MEAN,DEVIATION[,MAX[,MIN]]", requires = "pairs")]
     insert_size: Option<InsertSize>,
     /// A header line such as '@RG\tID:lane1\tSM:patient', or one name for both
     #[arg(short = 'R', long, value_name = "LINE")]

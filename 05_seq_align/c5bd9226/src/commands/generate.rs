@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use common::Result;
 use common::cli::present;
-use common::output::{OutputFile, check_distinct};
+use common::output::{OutputFile, declare};
 use common::parse::{count, fraction};
 
 use crate::Reference;
@@ -87,7 +87,7 @@ pub fn save_reference(reference: &Reference, path: &Path) -> Result<()> {
 
 fn write_reads(args: &ReadsArgs) -> Result<()> {
     let paths = [Some(&args.output), args.mates.as_ref(), args.truth.as_ref()];
-    check_distinct(&[&args.reference], &present(paths))?;
+    declare(&[&args.reference], &present(paths))?;
     let files = paths.iter().map(|path| path.map(|path| OutputFile::create(path)).transpose());
     let mut files = files.collect::<Result<Vec<_>>>()?;
     let (reference, _) = fasta::read(&args.reference)?;

@@ -39,8 +39,9 @@ fn total_bytes<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Option<u64> {
 pub fn execute(request: &Request, device: &DeviceFlags) -> Result<()> {
     let (start, options, scoring) = (Instant::now(), request.options, request.scoring()?);
     let paths = || request.inputs.paths().iter().map(PathBuf::as_path).chain([request.reference]);
-    let (piped, inputs): (Vec<_>, Vec<_>) = paths().partition(|&path| path == Path::new("-"));
-    ensure!(piped.len() <= 1, "only one file can come from standard input");
+    let inputs: Vec<_> = paths().collect();
+    let piped = inputs.iter().filter(|&&path| path == Path::new("-")).count();
+    ensure!(piped <= 1, "only one file can come from standard input");
     let outputs =
         present([Some(&options.output), options.extended.as_ref(), options.summary.as_ref()]);
     let mut source = Source::open(&request.inputs, request.batch_bytes())?;

@@ -144,6 +144,7 @@ impl<'a> Worker<'a> {
             }
         }
         if request.options.job.verify {
+            common::baseline::count_compared(records.len());
             let wrong =
                 mapped.first_misscored(index.reference(), &self.reads, index.settings().scoring);
             if let Some(read) = wrong {

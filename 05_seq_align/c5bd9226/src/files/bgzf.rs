@@ -31,6 +31,8 @@ pub struct Unzipper<R> {
     zipped: Vec<u8>,
     ready: std::vec::IntoIter<Vec<u8>>,
     current: Box<dyn Read + Send>,
+    /// Whether the last member held text. BGZF ends in an empty one, so that a cut shows.
+    is_unfinished: bool,
 }
 
 impl<R: Read + Send + 'static> Unzipper<R> {
@@ -40,6 +42,7 @@ impl<R: Read + Send + 'static> Unzipper<R> {
             zipped: Vec::new(),
             ready: Default::default(),
             current: Box::new(io::empty()),
+            is_unfinished: false,
         }
     }
 
@@ -71,6 +74,7 @@ impl<R: Read + Send + 'static> Unzipper<R> {
                 });
         let used: usize = members[..texts.len()].iter().map(|member| member.len()).sum();
         self.zipped.drain(..used);
+        self.is_unfinished = texts.last().map_or(self.is_unfinished, |text| !text.is_empty());
         self.ready = texts.into_iter();
         may_become_member
     }
@@ -88,6 +92,11 @@ impl<R: Read + Send + 'static> Unzipper<R> {
                 goes_on = count > 0;
             }
             if !goes_on && self.ready.len() == 0 {
+                if self.is_unfinished && self.zipped.is_empty() {
+                    return Err(io::Error::other(
+                        "the BGZF data is cut short: its end-of-file block is missing",
+                    ));
+                }
                 self.current =
                     unzipped(Cursor::new(std::mem::take(&mut self.zipped)).chain(source))?;
                 return Ok(true);

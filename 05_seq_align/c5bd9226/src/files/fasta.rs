@@ -1,6 +1,6 @@
 //! Reading a reference, in parallel. It is FASTA, or FASTQ if it starts with `@`.
 
-use std::io::Read;
+use std::io::{Read, Seek};
 use std::ops::Range;
 use std::path::Path;
 
@@ -28,7 +28,8 @@ struct Entry {
 pub fn read(path: &Path) -> Result<(Reference, Vec<String>)> {
     let file = super::open(path)?;
     let read = || {
-        if file.metadata()?.is_file() {
+        // A descriptor may have been read from already.
+        if file.metadata()?.is_file() && (&file).stream_position()? == 0 {
             // SAFETY: as with any mapped file, nobody may change it while it is parsed.
             let text = unsafe { memmap2::Mmap::map(&file) }?;
             if !text.starts_with(&GZIP_MAGIC) {
@@ -90,10 +91,12 @@ fn at_line(text: &[u8], offset: usize, cause: impl std::fmt::Display) -> common:
 }
 
 fn name_in(header: &[u8]) -> Result<String> {
-    let name = String::from_utf8_lossy(first_word(header));
+    let name = str::from_utf8(first_word(header)).map_err(|_| {
+        invalid!("the contig's name is not UTF-8; convert the file, as with iconv -f gbk -t utf-8")
+    })?;
     ensure!(!name.is_empty(), "the contig has no name");
-    ensure!(!name.starts_with(['*', '=']), "SAM cannot hold a contig named {}", quoted(&name));
-    Ok(name.into_owned())
+    ensure!(!name.starts_with(['*', '=']), "SAM cannot hold a contig named {}", quoted(name));
+    Ok(name.into())
 }
 
 fn in_pieces(text: Range<usize>) -> impl Iterator<Item = Range<usize>> {
@@ -135,11 +138,11 @@ fn fasta_entries(text: &[u8]) -> Result<Vec<Entry>> {
             None => {
                 if let Some(first) = (body_start..start).find(|&at| !text[at].is_ascii_whitespace())
                 {
-                    let found = text[first..text.len().min(first + 30)].escape_ascii();
+                    let found = super::instead_of_header(&text[first..]);
                     return Err(at_line(
                         text,
                         first,
-                        format!("expected a FASTA header, with >, but found \"{found}\""),
+                        format!("expected a FASTA header, with >, but {found}"),
                     ));
                 }
             }

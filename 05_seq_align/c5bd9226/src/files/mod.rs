@@ -9,14 +9,16 @@ pub mod source;
 mod stream;
 pub mod tables;
 
-use std::fs::File;
-use std::path::Path;
+use common::input::{open, other_format};
 
-use common::{InFile, Result};
-
-/// Opens a file or a pipe; `-` is standard input.
-fn open(path: &Path) -> Result<File> {
-    File::open(if path == Path::new("-") { Path::new("/dev/stdin") } else { path }).in_file(path)
+/// What to say of `found`, where a header should start.
+fn instead_of_header(found: &[u8]) -> String {
+    let is_utf16 = found.iter().take(4).any(|&byte| byte == 0);
+    match other_format(found) {
+        Some(format) => format!("this is {format}"),
+        None if is_utf16 => "this looks like UTF-16, as PowerShell's > writes; convert it with iconv -f utf-16 -t utf-8".into(),
+        None => format!("found \"{}\"", found[..found.len().min(30)].escape_ascii()),
+    }
 }
 
 /// Appends a number in decimal. Most have three digits at most, and need no call.

@@ -83,9 +83,9 @@ impl<'a> Scanner<'a> {
                 Some(b'@') => self.fastq(header)?,
                 Some(b'>') => self.fasta(header),
                 Some(&first) if !is_comment(first) => {
-                    let start = text[..text.len().min(30)].escape_ascii();
+                    let found = super::instead_of_header(text);
                     return Err(invalid!(
-                        "expected a FASTQ or FASTA header, with @ or >, but found \"{start}\""
+                        "expected a FASTQ or FASTA header, with @ or >, but {found}"
                     ));
                 }
                 _ => {

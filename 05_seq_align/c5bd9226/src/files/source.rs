@@ -1,6 +1,7 @@
 //! Cutting the input into batches, in order and in bounded memory.
 
 use std::fs::File;
+use std::io::Seek;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -189,9 +190,11 @@ fn as_spans(path: &Path) -> Result<Option<Cutter>> {
     }
     let file = super::open(path)?;
     let length = file.metadata().in_file(path)?.len();
-    let start = probe(&file, 0, PROBE_BYTES, length).in_file(path)?;
+    // A descriptor may have been read from already.
+    let offset = (&file).stream_position().in_file(path)?.min(length);
+    let start = probe(&file, offset, PROBE_BYTES, length).in_file(path)?;
     let is_fastq = start.starts_with(b"@") && record_start(&start).is_some();
-    Ok(is_fastq.then(|| Cutter::Spans(file.into(), 0..length)))
+    Ok(is_fastq.then(|| Cutter::Spans(file.into(), offset..length)))
 }
 
 fn probe(file: &File, offset: u64, bytes: usize, end: u64) -> Result<Vec<u8>> {

@@ -72,11 +72,22 @@ impl FromStr for InsertSize {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let number = |text: &str| common::parse::positive(text.trim());
-        let (mean, deviation) =
-            text.split_once(',').ok_or_else(|| invalid!("expected MEAN,DEVIATION"))?;
-        let (mean, deviation) = (number(mean)?, number(deviation)?);
+        let numbers = text.split([',', '，']).map(|number| common::parse::positive(number.trim()));
+        let numbers = numbers.collect::<Result<Vec<_>>>()?;
+        let parts = numbers.split_first_chunk().filter(|(_, bounds)| bounds.len() <= 2);
+        let (&[mean, deviation], bounds) =
+            parts.ok_or_else(|| invalid!("expected MEAN,DEVIATION[,MAX[,MIN]]"))?;
         ensure!(mean <= MAX_LENGTH, "the mean must be {MAX_LENGTH} at most");
-        Ok(Self::new(mean, deviation, [mean; 2]))
+        let usual = Self::new(mean, deviation, [mean; 2]);
+        let bound = |index: usize, usual: &u64| {
+            bounds.get(index).map_or(*usual, |bound| bound.round() as u64)
+        };
+        let (most, least) = (bound(0, usual.proper.end()), bound(1, usual.proper.start()));
+        ensure!(most as f64 <= MAX_LENGTH, "MAX must be {MAX_LENGTH} at most");
+        ensure!(
+            bounds.is_empty() || (least as f64..=most as f64).contains(&mean),
+            "the mean must be from MIN to MAX"
+        );
+        Ok(Self { proper: least..=most, ..usual })
     }
 }

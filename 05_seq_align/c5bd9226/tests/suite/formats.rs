@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use seq_align::engine::Backend;
 use seq_align::files::fasta;
+use seq_align::mapping::InsertSize;
 
 use crate::fixtures::{
     PROGRAM, bgzf, fastq, gzip, map, random_bases, reverse_complement, with_reference,
@@ -21,6 +22,48 @@ fn job() -> (Scratch, String, String) {
 
 fn output(scratch: &Scratch, arguments: &str) -> String {
     scratch.output_of(PROGRAM, arguments, Backend::default())
+}
+
+#[test]
+fn a_cut_between_bgzf_blocks_and_utf_16_are_named() {
+    let (scratch, genome, text) = job();
+    let without_end = |text: &str| {
+        let whole = bgzf(text, 5000);
+        whole[..whole.len() - bgzf("", 1).len()].to_vec()
+    };
+    let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (reads, cause) in [(without_end(&text), "end-of-file block is missing"), (utf16, "UTF-16")]
+    {
+        scratch.write("reads.fq", reads);
+        scratch.expect_refusal(PROGRAM, "map ref.fa reads.fq -o out.sam", cause);
+    }
+    let reference = scratch.write("cut.fa.gz", without_end(&format!(">one\n{genome}\n")));
+    assert_contains(&message(fasta::read(&reference)), "end-of-file block is missing");
+}
+
+#[test]
+fn sam_keeps_its_header_in_a_file_that_takes_the_log_too() {
+    let (scratch, _, text) = job();
+    scratch.write("reads.fq", text);
+    expect_exit(
+        &scratch.shell(PROGRAM, "$0 map ref.fa - --device cpu < reads.fq > all.txt 2>&1"),
+        0,
+    );
+    let all = String::from_utf8(scratch.read("all.txt")).unwrap();
+    assert!(all.starts_with("@HD\t") && all.contains("\ndevice="));
+    assert_eq!(all.lines().filter(|line| line.matches('\t').count() > 9).count(), 400);
+}
+
+#[test]
+fn commas_part_the_numbers_of_an_insert_size() {
+    let size = |text: &str| text.parse::<InsertSize>();
+    assert_eq!(
+        size("300,30,500,100").unwrap(),
+        InsertSize { mean: 300.0, deviation: 30.0, proper: 100..=500 }
+    );
+    assert_eq!(size("300,30,500").unwrap().proper, 180..=500);
+    assert_contains(&message(size("1,000,100")), "positive");
+    assert_contains(&message(size("300,30,200")), "the mean must be from MIN to MAX");
 }
 
 /// `text` with `change` made to line `line` of every four.

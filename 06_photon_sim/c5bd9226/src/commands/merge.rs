@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use common::output::check_distinct;
+use common::output::declare;
 use common::report::Log;
 use common::{Result, report};
 
@@ -25,7 +25,7 @@ pub struct Args {
 pub fn execute(args: &Args) -> Result<()> {
     let results = shard::merge(&args.shards)?;
     let outputs = Destination::paths(&args.output, results.legend.layout.scatters);
-    check_distinct(&as_paths(&args.shards), &as_paths(&outputs))?;
+    declare(&as_paths(&args.shards), &as_paths(&outputs))?;
     Destination::create(&args.output, &results.legend)?.finish(&results)?;
     let mut log = Log::default();
     super::simulate::summarise(&results, &mut log);

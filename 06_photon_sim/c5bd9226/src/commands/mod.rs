@@ -17,9 +17,10 @@ use common::bench::BenchFlags;
 use common::cli::JobFlags;
 use common::parse::{count, positive_count};
 use common::program::Program;
+use common::table::{Reading, TextFlags};
 use common::{Result, report};
 
-use crate::files::Loaded;
+use crate::files::{self, Loaded};
 use crate::gpu::Kernel;
 
 type DeviceFlags = common::cli::DeviceFlags<Kernel>;
@@ -77,10 +78,11 @@ struct Overrides {
 }
 
 impl Overrides {
-    fn apply(&self, mut loaded: Loaded) -> Loaded {
-        loaded.scene.photons = self.photons.unwrap_or(loaded.scene.photons);
-        loaded.scene.seed = self.seed.unwrap_or(loaded.scene.seed);
-        loaded
+    fn apply(&self, mut inputs: Inputs) -> Inputs {
+        let scene = &mut inputs.loaded.scene;
+        scene.photons = self.photons.unwrap_or(scene.photons);
+        scene.seed = self.seed.unwrap_or(scene.seed);
+        inputs
     }
 }
 
@@ -88,14 +90,37 @@ fn as_paths(paths: &[PathBuf]) -> Vec<&Path> {
     paths.iter().map(PathBuf::as_path).collect()
 }
 
-/// Shows what reading the inputs had to say, and starts the job that writes `folder`.
-fn begin(
-    start: Instant,
-    loaded: &Loaded,
-    folder: &Path,
-    flags: &JobFlags,
-    device: &DeviceFlags,
-) -> Result<Job> {
-    loaded.warnings.iter().for_each(report::warn);
-    Job::begin(start, &as_paths(&loaded.files), &[folder], flags, device)
+/// The input files of a job, once they are read.
+struct Inputs {
+    loaded: Loaded,
+    reading: Reading,
+}
+
+impl Inputs {
+    /// Runs `read`, and shows what it had to say.
+    fn read(flags: &TextFlags, read: impl FnOnce(&mut Reading) -> Result<Loaded>) -> Result<Self> {
+        let mut reading = Reading::new(flags);
+        let loaded = read(&mut reading)?;
+        reading.finish()?;
+        loaded.warnings.iter().for_each(report::warn);
+        Ok(Self { loaded, reading })
+    }
+
+    /// The same for a scene.
+    fn of_scene(path: &Path, flags: &TextFlags) -> Result<Self> {
+        Self::read(flags, |reading| files::scene::read_with(path, reading))
+    }
+
+    /// Starts the job that writes `folder`.
+    fn begin(
+        &self,
+        start: Instant,
+        folder: &Path,
+        flags: &JobFlags,
+        device: &DeviceFlags,
+    ) -> Result<Job> {
+        let mut job = Job::begin(start, &as_paths(&self.loaded.files), &[folder], flags, device)?;
+        self.reading.log_columns(&mut job.log);
+        Ok(job)
+    }
 }

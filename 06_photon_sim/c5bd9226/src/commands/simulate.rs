@@ -7,12 +7,13 @@ use common::Result;
 use common::cli::JobFlags;
 use common::output::OutputFile;
 use common::report::{self, Log};
+use common::table::TextFlags;
 use common::timing::elapsed_ms;
 
-use super::{DeviceFlags, Job, Overrides, as_paths};
+use super::{DeviceFlags, Inputs, Job, Overrides, as_paths};
+use crate::files;
 use crate::files::outputs::Destination;
 use crate::files::shard::{self, Shard};
-use crate::files::{self, Loaded};
 use crate::results::{Legend, Results};
 use crate::scene::Physics;
 use crate::tally::{Class, Total};
@@ -57,20 +58,30 @@ struct Flags {
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
     #[command(flatten)]
+    text: TextFlags,
+    #[command(flatten)]
     job: JobFlags,
 }
 
 /// Runs `run`.
 pub fn run(args: &RunArgs, device: &DeviceFlags) -> Result<()> {
     let start = Instant::now();
-    let loaded = files::course::read(&args.geometry, &args.materials, &args.source)?;
-    simulate(start, loaded, &args.output, &args.flags, device)
+    let inputs = Inputs::read(&args.flags.text, |reading| {
+        files::course::read_with(&args.geometry, &args.materials, &args.source, reading)
+    })?;
+    simulate(start, inputs, &args.output, &args.flags, device)
 }
 
 /// Runs `scene`.
 pub fn scene(args: &SceneArgs, device: &DeviceFlags) -> Result<()> {
     let start = Instant::now();
-    simulate(start, files::scene::read(&args.scene)?, &args.output, &args.flags, device)
+    simulate(
+        start,
+        Inputs::of_scene(&args.scene, &args.flags.text)?,
+        &args.output,
+        &args.flags,
+        device,
+    )
 }
 
 enum Output {
@@ -80,19 +91,19 @@ enum Output {
 
 fn simulate(
     start: Instant,
-    loaded: Loaded,
+    inputs: Inputs,
     path: &Path,
     flags: &Flags,
     device: &DeviceFlags,
 ) -> Result<()> {
-    let loaded = flags.overrides.apply(loaded);
+    let Inputs { loaded, reading } = flags.overrides.apply(inputs);
     let scatters = loaded.scene.physics != Physics::Absorption;
     let paths =
         flags.shard.map_or_else(|| Destination::paths(path, scatters), |_| vec![path.into()]);
-    loaded.warnings.iter().for_each(report::warn);
     let compile = || Model::new(&loaded.scene).and_then(|model| Ok((Legend::new(&model)?, model)));
     let files = [&as_paths(&loaded.files)[..], &as_paths(&paths)];
     let (mut job, (legend, model)) = Job::begin_while(start, files, &flags.job, device, compile)?;
+    reading.log_columns(&mut job.log);
     let (output, photons) = match flags.shard {
         None => (Output::Whole(Destination::create(path, &legend)?), 0..legend.photons),
         Some(shard) => (Output::Shard(OutputFile::create(path)?), shard.range(legend.photons)),

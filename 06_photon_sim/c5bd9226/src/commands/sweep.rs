@@ -7,11 +7,11 @@ use bytemuck::cast_slice;
 use common::cli::JobFlags;
 use common::output::OutputFolder;
 use common::report::{self, Table, significant};
+use common::table::TextFlags;
 use common::{InFile, Result};
 
 use super::series::Series;
-use super::{DeviceFlags, Overrides, begin};
-use crate::files;
+use super::{DeviceFlags, Inputs, Overrides};
 use crate::files::outputs::start_array;
 use crate::files::plot::{self, Panel};
 use crate::sweep::{Exposure, Parameter, check_lesion, expose};
@@ -35,6 +35,8 @@ pub struct Args {
     #[command(flatten)]
     overrides: Overrides,
     #[command(flatten)]
+    text: TextFlags,
+    #[command(flatten)]
     job: JobFlags,
 }
 
@@ -42,11 +44,12 @@ pub struct Args {
 pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let start = Instant::now();
     let (parameter, values) = args.series.parameter().expect("the parser requires a series");
-    let loaded = args.overrides.apply(files::scene::read(&args.scene)?);
+    let inputs = args.overrides.apply(Inputs::of_scene(&args.scene, &args.text)?);
+    let loaded = &inputs.loaded;
     let (scenes, shape) = (args.series.scenes(&loaded.scene)?, args.series.shape(&loaded.scene));
     let lesion = args.lesion.as_deref();
     lesion.map_or(Ok(()), |name| check_lesion(&loaded.scene, name)).in_file(&args.scene)?;
-    let mut job = begin(start, &loaded, &args.output, &args.job, device)?;
+    let mut job = inputs.begin(start, &args.output, &args.job, device)?;
     let folder = OutputFolder::create(&args.output, &FILES)?;
     let mut totals = start_array(&folder, FILES[0], &shape)?;
     let mut primaries = start_array(&folder, FILES[1], &shape)?;

@@ -6,12 +6,13 @@ use std::time::Instant;
 use bytemuck::cast_slice;
 use common::cli::JobFlags;
 use common::output::OutputFolder;
+use common::table::TextFlags;
 use common::{Result, report};
 
 use super::series::Series;
-use super::{DeviceFlags, begin};
+use super::{DeviceFlags, Inputs};
 use crate::files::outputs::start_array;
-use crate::files::{self, picture};
+use crate::files::picture;
 use crate::results::Legend;
 use crate::sweep::Parameter;
 use crate::{Model, engine};
@@ -29,15 +30,18 @@ pub struct Args {
     #[command(flatten)]
     series: Series,
     #[command(flatten)]
+    text: TextFlags,
+    #[command(flatten)]
     job: JobFlags,
 }
 
 /// Runs the command.
 pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let start = Instant::now();
-    let loaded = files::scene::read(&args.scene)?;
+    let inputs = Inputs::of_scene(&args.scene, &args.text)?;
+    let loaded = &inputs.loaded;
     let (scenes, shape) = (args.series.scenes(&loaded.scene)?, args.series.shape(&loaded.scene));
-    let mut job = begin(start, &loaded, &args.output, &args.job, device)?;
+    let mut job = inputs.begin(start, &args.output, &args.job, device)?;
     let folder = OutputFolder::create(&args.output, &FILES)?;
     let mut primaries = start_array(&folder, FILES[0], &shape)?;
     let mut attenuations = start_array(&folder, FILES[1], &shape)?;

@@ -1,5 +1,6 @@
 //! The CPU path, on all threads. It gives the same tallies as the kernels, bit for bit.
 
+mod definition;
 pub mod geometry;
 mod history;
 pub mod random;
@@ -8,6 +9,7 @@ mod trace;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
+pub use definition::check_trace;
 use history::Tracker;
 use rayon::prelude::*;
 pub(crate) use trace::measure_paths;

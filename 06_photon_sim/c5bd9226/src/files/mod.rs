@@ -6,10 +6,10 @@ pub mod nifti;
 pub mod outputs;
 pub mod picture;
 pub mod plot;
+mod quantities;
 pub mod scene;
 pub mod shard;
 mod spectrum;
-mod table;
 mod volume;
 
 use crate::scene::Scene;

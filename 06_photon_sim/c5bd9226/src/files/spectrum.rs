@@ -2,72 +2,54 @@
 
 use std::path::Path;
 
-use common::input::quoted;
-use common::table::is_number;
-use common::{AtLine, InFile, Result, ensure, invalid};
+use common::table::{Column, Content, Fault, Reading, Schema, Table};
+use common::{Result, ensure};
 
-use super::table::{self, Row, Table, mark_of};
+use super::quantities::{self, ENERGY};
 use crate::physics::{Bin, Spectrum, check_energy};
 
-/// Reads the column of that name, or the only one with numbers.
-pub fn read(path: &Path, column: Option<&str>) -> Result<Spectrum> {
-    parse(&table::read(path)?, column).in_file(path)
+const PHOTONS: Column = Column {
+    fallbacks: "n spectrum intensity weight probability 强度 权重 能谱",
+    ..Column::new("photons counts fluence 光子数 计数 注量", Content::Amount)
+};
+
+const SPECTRUM: Schema = Schema {
+    name: "spectrum",
+    prefix: "spectrum.",
+    columns: &[ENERGY, PHOTONS],
+    is_strict: false,
+    wording: |fault| match fault {
+        Fault::Miscount { found, width, .. } => {
+            Some(format!("expected {width} cells, but found {found}"))
+        }
+        Fault::Unnamed { column: 1, spare, .. } if !spare.is_empty() => {
+            Some(format!("`column` must name one of: {spare}"))
+        }
+        _ => None,
+    },
+};
+
+/// Reads the photons under the heading `column`, or the only ones that there are.
+pub fn read(path: &Path, column: Option<&str>, reading: &mut Reading) -> Result<Spectrum> {
+    column.inspect(|heading| reading.choose("spectrum.photons", heading));
+    let text = quantities::text(path, reading)?;
+    reading.in_file(path, |reading| parse(&text, reading))
 }
 
-/// The columns of the energies and of the photons.
-fn columns(header: Option<&[&str]>, rows: &[Row], name: Option<&str>) -> Result<[usize; 2]> {
-    let Some(header) = header else {
-        ensure!(name.is_none(), "there is no header in which to find `column`");
-        return Ok([0, 1]);
-    };
-    let is_energy =
-        |cell: &&str| ["energy", "kev"].iter().any(|start| cell.to_lowercase().starts_with(start));
-    // A first column called `E` and a second called `energy fluence` must not change places.
-    let energies = header
-        .iter()
-        .position(is_energy)
-        .filter(|_| !header[0].starts_with(['e', 'E']))
-        .unwrap_or(0);
-    let mut others: Vec<_> = (0..header.len()).filter(|&column| column != energies).collect();
-    let has_numbers = |column: &usize| {
-        rows.iter().any(|(_, cells)| cells.get(*column).is_some_and(|cell| is_number(cell)))
-    };
-    // Remarks are no spectrum to choose from.
-    if others.iter().any(has_numbers) {
-        others.retain(has_numbers);
+fn parse(text: &str, reading: &mut Reading) -> Result<Spectrum> {
+    let table = Table::open(text, &SPECTRUM, reading)?;
+    let points = table.rows(|row| {
+        let (energy, photons) = (quantities::number(&table, row, 0)?, row.number(1)?);
+        ensure!(photons >= 0.0, "the number of photons is negative");
+        if photons > 0.0 {
+            check_energy(energy)?;
+        }
+        Ok((energy, photons, row.line))
+    })?;
+    for pair in points.windows(2) {
+        ensure!(pair[0].0 < pair[1].0, "line {}: the energies must rise", pair[1].2);
     }
-    let photons = others.iter().find(|&&column| match name {
-        Some(name) => header[column].eq_ignore_ascii_case(name),
-        None => others.len() == 1,
-    });
-    let names: Vec<_> = others.iter().take(20).map(|&column| quoted(header[column])).collect();
-    Ok([
-        energies,
-        *photons.ok_or_else(|| invalid!("`column` must name one of: {}", names.join(", ")))?,
-    ])
-}
-
-fn parse(text: &str, name: Option<&str>) -> Result<Spectrum> {
-    let Table { header, rows } = Table::new(text);
-    let header = header.as_ref().map(|(_, cells)| &cells[..]);
-    let (width, [energies, column]) = (header.map_or(2, <[_]>::len), columns(header, &rows, name)?);
-    let mark = mark_of(&rows, &[energies, column])?;
-    let mut points: Vec<(f64, f64)> = Vec::new();
-    for (line, cells) in rows {
-        let point = || {
-            let is_whole = (column.max(energies) + 1..=width).contains(&cells.len());
-            ensure!(is_whole, "expected {width} cells, but found {}", cells.len());
-            let (energy, photons) = (mark.parse(cells[energies])?, mark.parse(cells[column])?);
-            ensure!(points.last().is_none_or(|last| last.0 < energy), "the energies must rise");
-            ensure!(photons >= 0.0, "the number of photons is negative");
-            if photons > 0.0 {
-                check_energy(energy)?;
-            }
-            Ok((energy, photons))
-        };
-        points.push(point().at_line(line)?);
-    }
-    let bins = points.iter().enumerate().map(|(row, &(energy, weight))| {
+    let bins = points.iter().enumerate().map(|(row, &(energy, weight, _))| {
         let gap = |other: Option<usize>| Some((points.get(other?)?.0 - energy).abs());
         let (below, above) = (gap(row.checked_sub(1)), gap(Some(row + 1)));
         let half = |own: Option<f64>, other: Option<f64>| own.or(other).unwrap_or(0.0) / 2.0;

@@ -44,9 +44,9 @@ fn the_example_has_its_exact_transmissions(backend: Backend) {
         ("at 75 keV", example(&[beside[0], beside[1], ("= 50", "= 75")], ""), 0.063609),
         ("from a point", example(&[], ""), 0.027853),
     ] {
-        assert_near(name, detected(&scene, photons(backend, 2e7), backend), exact, 2e-5);
+        assert_near(name, detected(&scene, photons(backend, 2e7), backend), exact, 2e-5, 1.5e-3);
         let traced = trace(&scene, 1, backend).iter().map(|&pixel| f64::from(pixel)).sum();
-        assert_near(name, Estimate { value: traced, error: 0.0 }, exact, 3e-5);
+        assert_near(name, Estimate { value: traced, error: 0.0 }, exact, 3e-5, 0.0);
     }
 }
 

@@ -52,9 +52,11 @@ pub fn trace(scene: &Scene, samples: u32, backend: Backend) -> Vec<f32> {
     engine::trace(&Model::new(scene).unwrap(), samples, backend).unwrap().0
 }
 
-/// Within a relative `limit` plus three standard errors.
+/// Within a relative `limit` plus three standard errors. Those may be `noise` at most, relatively,
+/// so that a fault cannot hide behind the noise that it adds.
 #[track_caller]
-pub fn assert_near(what: &str, actual: Estimate, expected: f64, limit: f64) {
+pub fn assert_near(what: &str, actual: Estimate, expected: f64, limit: f64, noise: f64) {
+    assert!(actual.error <= noise * expected, "{what} is too noisy to tell: {actual:?}");
     let allowed = limit * expected + 3.0 * actual.error;
     assert!((actual.value - expected).abs() <= allowed, "{what}: {actual:?}, not {expected}");
 }

@@ -12,5 +12,6 @@ mod kernels;
 mod outside;
 mod physics;
 mod random;
+mod tables;
 mod transport;
 mod volumes;

@@ -26,7 +26,7 @@ on_every_backend!(
 fn compare(what: &str, actual: Estimate, expected: f64, limit: f64) {
     let off = 100.0 * (actual.value / expected - 1.0);
     println!("{what}: {:.6} +- {:.6}, against {expected} ({off:+.2}%)", actual.value, actual.error);
-    assert_near(what, actual, expected, limit);
+    assert_near(what, actual, expected, limit, 1.5 * limit);
 }
 
 fn table(name: &str) -> Vec<Vec<String>> {

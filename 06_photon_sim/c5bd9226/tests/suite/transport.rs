@@ -138,7 +138,7 @@ fn a_spectrum_is_drawn_as_given(backend: Backend) {
     scene.source.emission = tube.clone().into();
     let photons = photons(backend, 2e6);
     let signal = run(&scene, photons, backend).whole_signal(&Results::TOTAL);
-    assert_near("mean", signal, 1e3 * tube.mean(), 1e-5);
+    assert_near("mean", signal, 1e3 * tube.mean(), 1e-5, 3e-4);
     let squares = tube.bins().iter().map(|bin| bin.weight * (bin.centre() - tube.mean()).powi(2));
     let deviation = 1e3 * squares.sum::<f64>().sqrt();
     assert_relative_eq!(signal.error * (photons as f64).sqrt(), deviation, max_relative = 3e-3);
@@ -159,7 +159,7 @@ fn fluorescence_carries_off_its_yield(backend: Backend) {
     let lines = Element::named("I").unwrap().k_shell.as_ref().unwrap().lines;
     let carried_off: f64 = lines.iter().map(|(energy, probability)| energy * probability).sum();
     assert_relative_eq!(carried_off, 21.4, max_relative = 0.02);
-    assert_near("kept", wire(true), wire(false).value * (1.0 - carried_off / 40.0), 1e-3);
+    assert_near("kept", wire(true), wire(false).value * (1.0 - carried_off / 40.0), 1e-3, 1.2e-3);
 }
 
 fn errors_match_the_spread_between_seeds(backend: Backend) {
@@ -203,7 +203,7 @@ fn no_direction_is_special(backend: Backend) {
         }
     }
     let exact = 60_000.0 * (-10.0 * Material::named("water").unwrap().attenuation(60.0)).exp();
-    assert_near("primary", forwards.whole_signal(&[Class::Primary]), exact, 1e-5);
+    assert_near("primary", forwards.whole_signal(&[Class::Primary]), exact, 1e-5, 6.5e-3);
 }
 
 fn an_absorber_sees_what_collides_in_it(backend: Backend) {
@@ -219,6 +219,7 @@ fn an_absorber_sees_what_collides_in_it(backend: Backend) {
         run(&scene, photons(backend, 1e6), backend).whole_signal(&Results::TOTAL),
         exact,
         1e-5,
+        1.2e-3,
     );
     assert_relative_eq!(f64::from(trace(&scene, 1, backend)[0]), exact, max_relative = 1e-5);
 }
@@ -267,7 +268,7 @@ fn a_tube_has_its_air_kerma_per_mas() {
     let results = run(&scene, 1_000_000, Backend::default());
     let per_mas =
         results.whole_signal(&Results::TOTAL).times(results.legend.photons_per_mas.unwrap());
-    assert_near("Gy per mAs", per_mas, 83.35e-6, 0.001);
+    assert_near("Gy per mAs", per_mas, 83.35e-6, 0.001, 7e-4);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use common::cli::present;
 use common::input::has_extension;
-use common::output::{OutputFile, check_distinct};
+use common::output::{OutputFile, declare};
 use common::parse::count;
 use common::{Result, ensure};
 
@@ -41,7 +41,7 @@ pub fn execute(args: &Args) -> Result<()> {
         matches!(format, Some(Format::Csr | Format::Dimacs)),
         "the output must end in .csr or .max"
     );
-    check_distinct(&[], &present([Some(&args.output), args.queries.as_ref()]))?;
+    declare(&[], &present([Some(&args.output), args.queries.as_ref()]))?;
     let file = OutputFile::create(&args.output)?;
     let query_file = args.queries.as_deref().map(OutputFile::create).transpose()?;
     let (network, queries) = match (args.sample, args.nodes.unwrap_or_default()) {

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use common::cli::{JobFlags, present};
-use common::input::{quoted, text_from};
+use common::input::quoted;
 use common::output::OutputFile;
+use common::table::{Reading, TextFlags};
 use common::timing::elapsed_ms;
 use common::{Error, InFile, Result, ensure, invalid, report};
 
@@ -61,6 +62,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     routes: Option<PathBuf>,
     #[command(flatten)]
+    text: TextFlags,
+    #[command(flatten)]
     job: JobFlags,
 }
 
@@ -77,9 +80,13 @@ impl Args {
     }
 
     /// The network, and its queries unless they are streamed.
-    fn load(&self) -> Result<(Network, Vec<Query>)> {
+    fn load(&self, reading: &mut Reading) -> Result<(Network, Vec<Query>)> {
         let format = self.format.map_or_else(|| Format::of(&self.graph), Ok)?;
-        let Loaded { mut network, is_rounded } = files::read(&self.graph, format)?;
+        if self.undirected && format == Format::Csv {
+            // An arc that the table calls undirected must not be doubled twice.
+            ["type", "directed"].into_iter().for_each(|column| reading.choose(column, ""));
+        }
+        let Loaded { mut network, is_rounded } = files::read_with(&self.graph, format, reading)?;
         if is_rounded {
             let (name, decimals) = (self.graph.display(), network.decimals);
             report::warn(format_args!(
@@ -98,11 +105,11 @@ impl Args {
         let unasked = || invalid!("it names no terminals; give --source and --sink, or --queries");
         let queries = match (&self.queries, self.source.as_ref().zip(self.sink.as_ref())) {
             _ if self.streams() => Vec::new(),
-            (Some(path), _) => queries::read(path, &network)?,
+            (Some(path), _) => queries::read_with(path, &network, reading)?,
             (None, Some((source, sink))) => vec![network.query(source, sink).in_file(&self.graph)?],
             (None, None) => vec![network.terminals.ok_or_else(unasked).in_file(&self.graph)?],
         };
-        Ok((network, queries))
+        reading.finish().map(|()| (network, queries))
     }
 }
 
@@ -110,11 +117,18 @@ impl Args {
 pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let start = Instant::now();
     let device = device.for_job(args.is_small() && !args.job.verify);
-    let inputs = present([Some(&args.graph), args.queries.as_ref().filter(|_| !args.streams())]);
+    let inputs = present([Some(&args.graph), args.queries.as_ref()]);
+    ensure!(
+        !args.streams() || args.graph != Path::new("-"),
+        "only one file can come from standard input"
+    );
+    let mut reading = Reading::new(&args.text);
     let outputs =
         present([Some(&args.output), args.flows.as_ref(), args.cut.as_ref(), args.routes.as_ref()]);
     let (mut job, (network, queries)) =
-        Job::begin_while(start, [&inputs, &outputs], &args.job, &device, || args.load())?;
+        Job::begin_while(start, [&inputs, &outputs], &args.job, &device, || {
+            args.load(&mut reading)
+        })?;
     let mut results = OutputFile::create(&args.output)?;
     let plans = Plans::create(args.flows.as_deref(), args.cut.as_deref(), args.routes.as_deref())?;
     let preparing = Instant::now();
@@ -125,7 +139,7 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let mut session = Session::new(&network, solver, job.backend(), plans)?;
     let mut refused = 0;
     if args.streams() {
-        refused = serve(&mut session, &network, &mut results)?;
+        refused = serve(&mut session, &network, &reading, &mut results)?;
     } else {
         answer_all(&mut session, &queries, &mut results)?;
     }
@@ -133,6 +147,7 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     results.commit()?;
 
     let log = &mut job.log;
+    reading.log_columns(log);
     log.set("nodes", network.nodes());
     log.set("arcs", network.lanes().len());
     device_bytes.inspect(|&bytes| log.set("device_bytes", bytes));
@@ -167,7 +182,12 @@ fn answer_all(session: &mut Session, queries: &[Query], results: &mut OutputFile
 }
 
 /// Answers each line of standard input, and returns how many it had to refuse.
-fn serve(session: &mut Session, network: &Network, results: &mut OutputFile) -> Result<usize> {
+fn serve(
+    session: &mut Session,
+    network: &Network,
+    reading: &Reading,
+    results: &mut OutputFile,
+) -> Result<usize> {
     let (mut input, mut refused) = (io::stdin().lock(), 0);
     for number in 1u64.. {
         let mut line = Vec::new();
@@ -177,8 +197,9 @@ fn serve(session: &mut Session, network: &Network, results: &mut OutputFile) -> 
         if line.len() as u64 > MAX_LINE_BYTES && !line.ends_with(b"\n") {
             input.skip_until(b'\n')?;
         }
-        let query =
-            text_from(&line[..], MAX_LINE_BYTES).and_then(|line| queries::parse(&line, network));
+        let query = reading
+            .text_from(&line[..], MAX_LINE_BYTES)
+            .and_then(|line| queries::parse(&line, network));
         match query.and_then(|query| query.map(|query| session.answer(query)).transpose()) {
             Ok(None) => {}
             Ok(Some(answer)) => results.write(answer.as_bytes())?,

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use common::baseline::count_compared;
 use common::timing::elapsed_ms;
 use common::{Error, Result, invalid, report};
 
@@ -75,6 +76,7 @@ impl<'a> Session<'a> {
             let flow = answer.flow()?;
             if self.verifies {
                 flow.prove(network)?;
+                count_compared(1);
             }
             self.plans.add(network, flow)?;
         }

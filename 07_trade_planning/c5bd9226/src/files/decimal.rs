@@ -1,7 +1,6 @@
 //! Capacities with decimals, scaled to whole numbers without rounding wherever that can be done.
 
 use common::input::quoted;
-use common::table::DecimalMark;
 use common::{Result, ensure, invalid};
 use rayon::prelude::*;
 
@@ -52,11 +51,6 @@ impl Decimal {
             (digits, exponent) = (digits / 10, exponent + 1);
         }
         Ok(Self { digits, exponent: exponent as i16 })
-    }
-
-    /// The same from a cell of a table, which may have thousands marks, and has that decimal `mark`.
-    pub fn parse_with(cell: &str, mark: DecimalMark) -> Result<Self> {
-        Self::parse(&mark.plain(cell).map_err(|cause| invalid!("the capacity: {cause}"))?)
     }
 
     fn approximately(self) -> f64 {

@@ -1,10 +1,10 @@
 //! Reading networks and queries, and writing answers. `docs/formats.md` describes every file.
 
+mod columns;
 pub mod csr;
 mod decimal;
 pub mod dimacs;
 mod edge_list;
-mod headings;
 mod lines;
 mod matrix_market;
 pub mod picture;
@@ -14,8 +14,9 @@ pub mod queries;
 use std::io::Read;
 use std::path::Path;
 
-use common::input::{has_extension, open_by_name, text_from};
-use common::{InFile, Result, invalid};
+use common::input::{has_extension, open_by_name};
+use common::table::Reading;
+use common::{InFile, Result, ensure, invalid};
 
 use crate::network::Network;
 
@@ -65,17 +66,48 @@ pub struct Loaded {
 
 /// Reads a file or a pipe, unzipping it if its name ends in `.gz`.
 pub fn read(path: &Path, format: Format) -> Result<Loaded> {
-    decode(open_by_name(path)?, format).in_file(path)
+    read_with(path, format, &mut Reading::default())
 }
 
-/// The same for any source of bytes.
+/// The same with the user's choice of columns and encoding.
+pub fn read_with(path: &Path, format: Format, reading: &mut Reading) -> Result<Loaded> {
+    reading.in_file(path, |reading| decode_with(open_by_name(path)?, format, reading))
+}
+
+/// Reads any source of bytes.
 pub fn decode(bytes: impl Read, format: Format) -> Result<Loaded> {
-    let parse = match format {
-        Format::Csr => return Ok(Loaded { network: csr::decode(bytes)?, is_rounded: false }),
-        Format::Dimacs => dimacs::parse,
-        Format::Mtx => matrix_market::parse,
-        Format::Snap => edge_list::parse_numbered,
-        Format::Csv => edge_list::parse_named,
-    };
-    parse(&text_from(bytes, MAX_TEXT_BYTES)?)
+    decode_with(bytes, format, &mut Reading::default())
+}
+
+/// The same with the user's choice of columns and encoding.
+pub fn decode_with(bytes: impl Read, format: Format, reading: &mut Reading) -> Result<Loaded> {
+    if format == Format::Csr {
+        return Ok(Loaded { network: csr::decode(bytes)?, is_rounded: false });
+    }
+    let text = reading.text_from(bytes, MAX_TEXT_BYTES)?;
+    check_format(&text, format)?;
+    match format {
+        Format::Dimacs => dimacs::parse(&text),
+        Format::Mtx => matrix_market::parse(&text),
+        Format::Snap => edge_list::parse_numbered(&text),
+        _ => edge_list::parse_named(&text, reading),
+    }
+}
+
+/// Refuses a text that says it is of another format. Its line of sizes could pass for an arc.
+fn check_format(text: &str, format: Format) -> Result<()> {
+    let first =
+        lines::of(text).find(|line| *line != "c" && !line.starts_with("c ")).unwrap_or_default();
+    let start = first.chars().take(20).collect::<String>().to_lowercase();
+    let xml = "XML, such as GraphML; export its edges as CSV";
+    for (sign, own, name) in [
+        ("%%matrixmarket", Some(Format::Mtx), "Matrix Market; give --format mtx"),
+        ("p max ", Some(Format::Dimacs), "DIMACS; give --format dimacs"),
+        ("<?xml", None, xml),
+        ("<graphml", None, xml),
+        ("{\"", None, "JSON; export its edges as CSV"),
+    ] {
+        ensure!(!start.starts_with(sign) || own == Some(format), "this file is {name}");
+    }
+    Ok(())
 }

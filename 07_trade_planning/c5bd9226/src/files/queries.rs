@@ -3,18 +3,18 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use common::input::{numbered_lines, read_text};
-use common::table::Separator;
-use common::{AtLine, InFile, Result, ensure, invalid};
+use common::input::{check_decoded, numbered_lines};
+use common::table::{Reading, Separator, Table};
+use common::{AtLine, Result, ensure, invalid};
 
-use super::headings::{self, HEADING_ROWS, cells_of};
+use super::columns::{self, QUERIES};
 use crate::network::{Network, Query};
 
 const MAX_BYTES: u64 = 1 << 30;
 
 /// The query on a line, unless that is blank, a comment or the header `source target`.
 pub fn parse(line: &str, network: &Network) -> Result<Option<Query>> {
-    let line = line.trim();
+    let line = line.trim_start_matches('\u{feff}').trim();
     let mut is_quoted = false;
     let mut is_after_space = true;
     let comment = line.find(|c: char| {
@@ -22,6 +22,7 @@ pub fn parse(line: &str, network: &Network) -> Result<Option<Query>> {
         std::mem::replace(&mut is_after_space, c.is_whitespace()) && c == '#' && !is_quoted
     });
     let line = line[..comment.unwrap_or(line.len())].trim_end();
+    check_decoded(line)?;
     let mut cells: Vec<_> = Separator::of(line).names(line).collect::<Result<_>>()?;
     cells.retain(|cell| !cell.is_empty());
     let is_header = |source: &str, sink: &str| {
@@ -40,61 +41,37 @@ pub fn parse(line: &str, network: &Network) -> Result<Option<Query>> {
     }
 }
 
-/// A row that names the columns of a table of queries.
-struct Header {
-    line: usize,
-    separator: Separator,
-    ends: [usize; 2],
-    /// Whether it has just those two, in their usual order.
-    is_plain: bool,
-}
-
-impl Header {
-    /// The one before the first query, if there is one. Nodes may be called `source` and `sink` too.
-    fn find(text: &str, network: &Network) -> Option<Self> {
-        let rows = numbered_lines(text).filter(|(_, row)| !row.trim_start().starts_with('#'));
-        let mut rows = rows
-            .take(HEADING_ROWS)
-            .take_while(|(_, row)| !matches!(parse(row, network), Ok(Some(_))));
-        rows.find_map(|(line, row)| {
-            let cells = cells_of(row);
-            let [source, sink, _] = headings::columns(&cells);
-            let ends = [source?, sink?];
-            let is_plain = ends == [0, 1] && cells.len() == 2;
-            Some(Self { line, separator: Separator::of(row), ends, is_plain })
-        })
-    }
-
-    fn query(&self, row: &str, network: &Network) -> Result<Option<Query>> {
-        if cells_of(row).is_empty() || row.trim_start().starts_with('#') {
-            return Ok(None);
-        }
-        let cells: Vec<_> = self.separator.names(row).collect::<Result<_>>()?;
-        let [Some(source), Some(sink)] = self.ends.map(|column| cells.get(column)) else {
-            return Err(invalid!("the source or the target is missing"));
-        };
-        network.query(source, sink).map(Some)
-    }
-}
-
 /// All the queries of a file.
 pub fn read(path: &Path, network: &Network) -> Result<Vec<Query>> {
-    let text = read_text(path, MAX_BYTES)?;
-    let header = Header::find(&text, network);
-    let rows = numbered_lines(&text).skip(header.as_ref().map_or(0, |header| header.line));
-    let all = || {
-        let queries = rows.filter_map(|(line, row)| {
-            let query = match &header {
-                Some(header) if !header.is_plain => header.query(row, network),
-                _ => parse(row, network),
-            };
-            query.at_line(line).transpose()
-        });
-        let queries = queries.collect::<Result<Vec<_>>>()?;
+    read_with(path, network, &mut Reading::default())
+}
+
+/// The same with the user's choice of columns and encoding.
+pub fn read_with(path: &Path, network: &Network, reading: &mut Reading) -> Result<Vec<Query>> {
+    let text = reading.text(path, MAX_BYTES)?;
+    reading.in_file(path, |reading| {
+        let queries = parse_all(&text, network, reading)?;
         ensure!(!queries.is_empty(), "there is no query");
         Ok(queries)
+    })
+}
+
+/// Lines as [`parse`] reads them, or a table whose header gives its two columns another place.
+fn parse_all(text: &str, network: &Network, reading: &mut Reading) -> Result<Vec<Query>> {
+    let lines_after = |skipped: usize| {
+        let lines = numbered_lines(text).skip(skipped);
+        lines.filter_map(|(number, line)| parse(line, network).at_line(number).transpose())
     };
-    all().in_file(path)
+    // Nodes may be called `u` and `v` too.
+    let has_choices = reading.has_choices_for(&QUERIES);
+    if !has_choices && lines_after(0).next().is_none_or(|first| first.is_ok()) {
+        return lines_after(0).collect();
+    }
+    let table = Table::open(text, &QUERIES, reading)?;
+    if table.is_plain() {
+        return lines_after(table.header_line().unwrap_or(0)).collect();
+    }
+    table.rows(|row| columns::ends(row).and_then(|[source, sink]| network.query(&source, &sink)))
 }
 
 /// A node's name as one field of a line.

@@ -8,5 +8,7 @@ mod commands;
 mod fixtures;
 mod formats;
 mod kernels;
+mod outputs;
 mod outside;
 mod solving;
+mod tables;

@@ -32,8 +32,9 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let start = Instant::now();
     let (settings, layout) = (resolve(&args.filter)?, args.pix_fmt.layout(args.size)?);
     ensure!(!io::stdout().is_terminal(), "frames go to standard output; pipe or redirect it");
-    let mut job =
-        Job::begin(start, args.filter.params.as_deref().as_slice(), &[], &args.job, device)?;
+    let piped = Path::new("-");
+    let inputs: Vec<_> = args.filter.params.as_deref().into_iter().chain([piped]).collect();
+    let mut job = Job::begin(start, &inputs, &[piped], &args.job, device)?;
     ensure!(
         !args.job.verify || job.backend().gpu.is_some(),
         "--verify compares a stream's GPU frames with the CPU's, so it needs a GPU"

@@ -4,11 +4,21 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use common::params::Params;
-use common::{Error, Result, invalid, parse};
+use common::{Error, Result, ensure, invalid, parse};
 
 use crate::{Border, Radius, Settings, Sigma};
 
-const KEYS: [&str; 5] = ["radius", "sigma_spatial", "sigma_color", "border", "use_adaptive_radius"];
+/// The course's keys, and then OpenCV's names for the first three.
+const KEYS: [&str; 8] = [
+    "radius",
+    "sigma_spatial",
+    "sigma_color",
+    "border",
+    "use_adaptive_radius",
+    "d",
+    "sigmaspace",
+    "sigmacolor",
+];
 
 /// A radius, or `None` for `auto`. A number that is not positive is refused, because OpenCV and the
 /// course's entries disagree on what it means.
@@ -27,6 +37,29 @@ impl FromStr for RadiusChoice {
         let limit = || invalid!("expected a whole number from 1 to {}, or auto", Radius::MAX);
         Ok(Self(Some(radius.ok_or_else(limit)?)))
     }
+}
+
+impl RadiusChoice {
+    /// That of OpenCV's `d`, which is automatic if it is not positive.
+    fn of_diameter(text: &str) -> Result<Self> {
+        let diameter: i64 = text.parse().map_err(|_| invalid!("expected a whole number"))?;
+        Ok(Self((diameter > 0).then(|| Radius::new((diameter as usize / 2).max(1))).transpose()?))
+    }
+}
+
+/// The setting under the course's `key` or under OpenCV's, which `parse_opencv` reads.
+fn either<T: FromStr<Err = Error>>(
+    params: &Params,
+    key: &str,
+    opencv_key: &str,
+    parse_opencv: impl FnOnce(&str) -> Result<T>,
+) -> Result<Option<T>> {
+    let own = params.get(key, str::parse)?;
+    let other = params.get(opencv_key, |text| {
+        ensure!(own.is_none(), "{key} is set too");
+        parse_opencv(text)
+    });
+    Ok(other?.or(own))
 }
 
 /// The flags that say how to filter.
@@ -79,9 +112,9 @@ impl FilterFlags {
     fn of_file(params: &Params) -> Result<Self> {
         Ok(Self {
             params: None,
-            radius: params.get("radius", str::parse)?,
-            sigma_spatial: params.get("sigma_spatial", str::parse)?,
-            sigma_color: params.get("sigma_color", str::parse)?,
+            radius: either(params, "radius", "d", RadiusChoice::of_diameter)?,
+            sigma_spatial: either(params, "sigma_spatial", "sigmaspace", str::parse)?,
+            sigma_color: either(params, "sigma_color", "sigmacolor", str::parse)?,
             border: params.get("border", parse::named)?,
             adaptive: params.get("use_adaptive_radius", parse::switch)?,
         })

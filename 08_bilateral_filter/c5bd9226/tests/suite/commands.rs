@@ -98,6 +98,21 @@ fn flags_override_a_params_file_as_people_save_it() {
 }
 
 #[test]
+fn a_params_file_may_have_opencv_s_names() {
+    let (scratch, job) = (with_patch(), "run in.raw -o out.raw --params p.txt --device cpu");
+    scratch.write("p.txt", "d = 9\nsigmaColor = 75\nsigmaSpace = 75");
+    assert!(!run(&scratch, job, 0).contains("warning"));
+    run(
+        &scratch,
+        "run in.raw -o same.raw --radius 4 --sigma-color 75 --sigma-spatial 75 --device cpu",
+        0,
+    );
+    assert_eq!(scratch.read("out.raw"), scratch.read("same.raw"));
+    scratch.write("p.txt", "d = 9\nradius = 3");
+    assert_contains(&run(&scratch, job, 1), "line 1: d = \"9\": radius is set too");
+}
+
+#[test]
 fn bad_settings_are_named_and_the_old_output_survives() {
     let scratch = with_patch();
     scratch.write("out.raw", "old");

@@ -6,6 +6,7 @@ use std::time::Instant;
 use common::Result;
 use common::cli::{JobFlags, value_name};
 use common::report::warn;
+use common::table::{Reading, TextFlags};
 
 use super::outputs::{OutputFlags, Outputs};
 use super::{DeviceFlags, Job};
@@ -36,6 +37,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     geometry: Option<PathBuf>,
     #[command(flatten)]
+    text: TextFlags,
+    #[command(flatten)]
     job: JobFlags,
     #[command(flatten)]
     outputs: OutputFlags,
@@ -45,26 +48,31 @@ pub struct Args {
 
 impl Args {
     /// Reads the inputs, and begins the job.
-    fn begin(&self, device: &DeviceFlags, warnings: &mut Vec<String>) -> Result<Begun> {
+    fn begin(&self, device: &DeviceFlags, reading: &mut Reading) -> Result<Begun> {
         let Self { particles, field, efield, params, geometry, .. } = self;
         let start = Instant::now();
-        let choices =
-            params.as_ref().map_or(Ok(self.choices), |p| self.choices.or_file(p, warnings))?;
+        let choices = params
+            .as_ref()
+            .map_or(Ok(self.choices), |p| self.choices.or_file(p, &mut reading.warnings))?;
         let settings = choices.settings()?;
         let mut read_field = |path: &Option<PathBuf>, nature| match path {
-            Some(path) => field::read(path, nature, warnings),
+            Some(path) => field::read_with(path, nature, reading),
             None => Ok(FieldFile::default()),
         };
         let magnetic = read_field(field, Nature::Magnetic)?;
         let electric = read_field(efield, Nature::Electric)?;
-        let surfaces = geometry.as_deref().map_or(Ok(Vec::new()), geometry::read)?;
+        let surfaces = geometry
+            .as_deref()
+            .map_or(Ok(Vec::new()), |path| geometry::read_with(path, reading))?;
 
         let grids = magnetic.grid_paths.iter().chain(&electric.grid_paths);
         let others = [field, efield, params, geometry].into_iter().flatten();
         let inputs: Vec<_> = grids.chain(others).chain([particles]).map(PathBuf::as_path).collect();
-        let load = || particles::read(particles, settings.relativistic, warnings);
-        let (job, particles) =
+        let load = || particles::read_with(particles, settings.relativistic, reading);
+        let (mut job, particles) =
             Job::begin_while(start, [&inputs, &self.outputs.paths()], &self.job, device, load)?;
+        reading.finish()?;
+        reading.log_columns(&mut job.log);
         let (magnetic, electric) = (magnetic.field, electric.field);
         let simulation = Simulation { particles, magnetic, electric, surfaces, settings };
         simulation.check()?;
@@ -81,9 +89,10 @@ struct Begun {
 
 /// Runs the command.
 pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
-    let mut warnings = Vec::new();
-    let begun = args.begin(device, &mut warnings);
-    warnings.iter().for_each(warn);
+    let mut reading = Reading::new(&args.text);
+    let begun = args.begin(device, &mut reading);
+    // An unknown key may be the reason for an error.
+    reading.warnings.iter().for_each(warn);
     match args.outputs.dtype {
         Precision::F32 => track::<f32>(begun?, &args.outputs),
         Precision::F64 => track::<f64>(begun?, &args.outputs),

@@ -121,6 +121,17 @@ impl<'a, R: Real, S: Real> Group<'a, R, S> {
         check_count(self.crossings.len())
     }
 
+    /// The crossings that can be passed on before the group is finished: those of a lone particle,
+    /// since no other's come first. Its last stays, to tell when it stopped.
+    pub fn early_crossings(&mut self) -> Vec<Crossing<R>> {
+        if self.members.len() > 1 {
+            return Vec::new();
+        }
+        sort(&mut self.crossings);
+        let last = self.crossings.split_off(self.crossings.len().saturating_sub(1));
+        std::mem::replace(&mut self.crossings, last)
+    }
+
     /// Passes on the tile, which holds `columns` of rows of `row_len` records.
     pub fn deliver(
         &mut self,
@@ -185,6 +196,7 @@ fn check_same<T: PartialEq + Debug + Sync>(
     expected: &[T],
     name: impl Fn(usize) -> String,
 ) -> Result<()> {
+    common::baseline::count_compared(actual.len());
     let message = match actual.par_iter().zip(expected).position_first(|(a, e)| a != e) {
         Some(i) => format!("{} is {:?}, expected {:?}", name(i), actual[i], expected[i]),
         None if actual.len() != expected.len() => {

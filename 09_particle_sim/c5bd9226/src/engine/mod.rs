@@ -128,10 +128,20 @@ fn track_in<R: Real, S: Real>(
     let mut summary = Summary::default();
     for members in spans(particles.len(), tiling.width) {
         group.load(members.start, exact.start(&model, &particles[members.clone()]))?;
+        let pass_on = |crossings: &[Crossing<R>], sink: &mut dyn Sink<S>| {
+            crossings.chunks(1 << 18).try_for_each(|some| {
+                let hits =
+                    some.par_iter().map(|crossing| exact.hit(crossing, particles, members.start));
+                sink.hits(&hits.collect::<Vec<_>>())
+            })
+        };
         for (records, launches) in tiling.tiles(settings, work) {
             group.begin_tile(records.len())?;
             for span in launches {
                 group.advance(span, &mut summary.time)?;
+                let early = group.early_crossings();
+                summary.hits += early.len();
+                pass_on(&early, sink)?;
                 sink.progress(members.len() as u64 * u64::from(span.steps));
             }
             group.deliver(records, settings.records(), sink)?;
@@ -139,11 +149,7 @@ fn track_in<R: Real, S: Real>(
         let (states, crossings) = group.finish()?;
         check_finite::<R, S>(&model, &states, members.start)?;
         summary.add(&states, &crossings, members.start, settings.pushes());
-        for some in crossings.chunks(1 << 18) {
-            let hits =
-                some.par_iter().map(|crossing| exact.hit(crossing, particles, members.start));
-            sink.hits(&hits.collect::<Vec<_>>())?;
-        }
+        pass_on(&crossings, sink)?;
     }
     Ok(summary)
 }

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use common::input::{has_extension, read_text};
+use common::input::{check_decoded, has_extension};
+use common::table::{Column, Reading};
 use common::{AtLine, Result, ensure, invalid};
 
 use super::statement::{self, Statement};
-use super::table::{self, Column};
-use super::units::{self, Units};
-use super::{grid, in_file};
+use super::table::{self, column};
+use super::units::{ELECTRIC, LENGTH, MAGNETIC};
+use super::{grid, plainly};
 use crate::fields::{Element, Field, MAX_GRIDS};
 
 const KEYWORDS: [&str; 7] =
@@ -24,17 +25,21 @@ pub enum Nature {
 }
 
 impl Nature {
-    pub(super) fn units(self) -> Units {
-        if self == Self::Magnetic { units::MAGNETIC } else { units::ELECTRIC }
-    }
-
     /// The columns of its three components.
     pub(super) fn columns(self) -> [Column; 3] {
-        let names: [&[&str]; 3] = match self {
-            Self::Magnetic => [&["bx"], &["by"], &["bz"]],
-            Self::Electric => [&["ex"], &["ey"], &["ez"]],
-        };
-        names.map(|names| Column { names, units: self.units() })
+        match self {
+            Self::Magnetic => {
+                ["bx", "by", "bz"].map(|name| column(name, MAGNETIC, "ex ey ez hx hy hz br"))
+            }
+            Self::Electric => {
+                ["ex", "ey", "ez"].map(|name| column(name, ELECTRIC, "bx by bz hx hy hz er"))
+            }
+        }
+    }
+
+    /// What the log calls its tables, and what comes before their columns in `--columns`.
+    pub(super) fn table_names(self) -> [&'static str; 2] {
+        if self == Self::Magnetic { ["field", "field."] } else { ["efield", "efield."] }
     }
 }
 
@@ -49,20 +54,34 @@ pub struct FieldFile {
 
 /// Reads a field file, or a `.bin` file as a grid.
 pub fn read(path: &Path, nature: Nature, warnings: &mut Vec<String>) -> Result<FieldFile> {
-    if has_extension(path, "bin") {
-        let grid = grid::read(path, nature, grid::Scales::default(), warnings)?;
-        return Ok(FieldFile { field: grid.into(), grid_paths: Vec::new() });
-    }
-    let (text, folder) = (read_text(path, statement::MAX_BYTES)?, path.parent().unwrap_or(path));
-    in_file(path, warnings, |warnings| parse(&text, nature, folder, warnings))
+    plainly(warnings, |reading| read_with(path, nature, reading))
 }
 
-/// The same for a text whose grids are sought in `folder` first.
+/// The same with the user's choice of columns and encoding.
+pub fn read_with(path: &Path, nature: Nature, reading: &mut Reading) -> Result<FieldFile> {
+    if has_extension(path, "bin") {
+        let grid = grid::read_with(path, nature, grid::Scales::default(), reading)?;
+        return Ok(FieldFile { field: grid.into(), grid_paths: Vec::new() });
+    }
+    let (text, folder) = (reading.text(path, statement::MAX_BYTES)?, path.parent().unwrap_or(path));
+    reading.in_file(path, |reading| parse_with(&text, nature, folder, reading))
+}
+
+/// Reads a text whose grids are sought in `folder` first.
 pub fn parse(
     text: &str,
     nature: Nature,
     folder: &Path,
     warnings: &mut Vec<String>,
+) -> Result<FieldFile> {
+    plainly(warnings, |reading| parse_with(text, nature, folder, reading))
+}
+
+fn parse_with(
+    text: &str,
+    nature: Nature,
+    folder: &Path,
+    reading: &mut Reading,
 ) -> Result<FieldFile> {
     let is_statement = |(_, line): (usize, &str)| {
         let word = line.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
@@ -70,9 +89,9 @@ pub fn parse(
         KEYWORDS.contains(&&*word.to_lowercase()) || has_option(line) && word != "sep"
     };
     if !statement::lines(text).any(is_statement) {
-        return Ok(FieldFile { field: parse_row(text, nature, warnings)?, grid_paths: Vec::new() });
+        return Ok(FieldFile { field: parse_row(text, nature, reading)?, grid_paths: Vec::new() });
     }
-    let mut reader = Reader { nature, folder, warnings, file: FieldFile::default() };
+    let mut reader = Reader { nature, folder, reading, file: FieldFile::default() };
     let mut lines = statement::lines(text);
     while let Some((number, line)) = lines.next() {
         reader.add(line, || lines.next().map(|(_, line)| line)).at_line(number)?;
@@ -85,10 +104,12 @@ fn has_option(line: &str) -> bool {
 }
 
 /// A file of nothing but three numbers, perhaps from a spreadsheet.
-fn parse_row(text: &str, nature: Nature, warnings: &mut Vec<String>) -> Result<Field> {
-    let table = table::read(text, &nature.columns(), |_| Ok(()), warnings).map_err(|cause| {
-        invalid!("{cause}; a field file has three numbers, or lines of {}", KEYWORDS.join(", "))
-    })?;
+fn parse_row(text: &str, nature: Nature, reading: &mut Reading) -> Result<Field> {
+    let table = table::read(text, nature.table_names(), &nature.columns(), Ok, reading).map_err(
+        |cause| {
+            invalid!("{cause}; a field file has three numbers, or lines of {}", KEYWORDS.join(", "))
+        },
+    )?;
     ensure!(
         table.rows.len() == 1,
         "{} rows are too many for a uniform field; for a map, write `grid` and its path in a file",
@@ -100,7 +121,7 @@ fn parse_row(text: &str, nature: Nature, warnings: &mut Vec<String>) -> Result<F
 struct Reader<'a> {
     nature: Nature,
     folder: &'a Path,
-    warnings: &'a mut Vec<String>,
+    reading: &'a mut Reading,
     file: FieldFile,
 }
 
@@ -131,13 +152,18 @@ impl Reader<'_> {
             [] => next_line().map(bare_path).ok_or_else(|| invalid!("`grid` needs a path"))?,
             words => words.join(" "),
         };
+        check_decoded(&name)?;
         let beside = self.folder.join(&name);
         let path = if !beside.exists() && Path::new(&name).exists() { name.into() } else { beside };
         let scales = grid::Scales {
-            length: statement.text("unit").map(|unit| units::LENGTH.value(unit)).transpose()?,
+            length: statement
+                .text("unit")
+                .map(|unit| LENGTH.require(unit))
+                .transpose()?
+                .map(|unit| unit.1),
             field: statement.text("scale").map(|_| statement.number("scale", None)).transpose()?,
         };
-        let grid = grid::read(&path, self.nature, scales, self.warnings)?;
+        let grid = grid::read_with(&path, self.nature, scales, self.reading)?;
         self.file.field.grids.push(grid.placed(statement.placement(0.0)?));
         self.file.grid_paths.push(path);
         Ok(())

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use common::input::{quoted, read_text};
+use common::input::{check_decoded, quoted};
+use common::table::Reading;
 use common::{AtLine, InFile, Result, ensure};
 
 use super::hits::GRID_EDGE;
@@ -11,12 +12,17 @@ use crate::surface::{MAX_SURFACES, Shape, Surface};
 
 /// Reads a geometry file, which must not be empty.
 pub fn read(path: &Path) -> Result<Vec<Surface>> {
-    let surfaces = parse(&read_text(path, statement::MAX_BYTES)?).in_file(path)?;
+    read_with(path, &Reading::default())
+}
+
+/// The same in the user's encoding.
+pub fn read_with(path: &Path, reading: &Reading) -> Result<Vec<Surface>> {
+    let surfaces = parse(&reading.text(path, statement::MAX_BYTES)?).in_file(path)?;
     ensure!(!surfaces.is_empty(), "{}: there is no detector or aperture", path.display());
     Ok(surfaces)
 }
 
-/// The same for a text in memory.
+/// Reads a text in memory.
 pub fn parse(text: &str) -> Result<Vec<Surface>> {
     let mut surfaces = Vec::new();
     for (number, line) in statement::lines(text) {
@@ -50,6 +56,7 @@ fn surface(line: &str, earlier: &[Surface]) -> Result<Surface> {
     };
     let name = statement.text("name").filter(|name| !name.is_empty());
     let name = name.map_or_else(|| format!("{role}{}", earlier.len() + 1), str::to_owned);
+    check_decoded(&name)?;
     let is_taken = name == GRID_EDGE || earlier.iter().any(|surface| surface.name == name);
     ensure!(!is_taken, "the name {} is taken", quoted(&name));
     Ok(Surface { name, shape, place: statement.placement(0.0)?, stops: role == "aperture" })

@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use bytemuck::{Pod, Zeroable};
-use common::input::{file_len, has_extension, read_at, read_text};
+use common::input::{file_len, has_extension, read_at};
+use common::table::Reading;
 use common::{InFile, Result, ensure, invalid};
 use rayon::prelude::*;
 
 use super::field::Nature;
-use super::table::{self, Column};
+use super::table::{self, column};
 use super::units::LENGTH;
 use crate::fields::Grid;
 use crate::fields::grid::node_count;
@@ -42,15 +43,25 @@ pub fn read(
     scales: Scales,
     warnings: &mut Vec<String>,
 ) -> Result<Grid> {
+    super::plainly(warnings, |reading| read_with(path, nature, scales, reading))
+}
+
+/// The same with the user's choice of columns and encoding.
+pub fn read_with(
+    path: &Path,
+    nature: Nature,
+    scales: Scales,
+    reading: &mut Reading,
+) -> Result<Grid> {
     if !TEXT_EXTENSIONS.iter().any(|extension| has_extension(path, extension)) {
         return read_binary(path).and_then(|parts| parts.scaled(scales)).in_file(path);
     }
-    let text = read_text(path, table::MAX_BYTES)?;
-    super::in_file(path, warnings, |warnings| {
-        let [x, y, z] = [&["x"], &["y"], &["z"]].map(|names| Column { names, units: LENGTH });
+    let text = reading.text(path, table::MAX_BYTES)?;
+    reading.in_file(path, |reading| {
+        let [x, y, z] = ["x", "y", "z"].map(|name| column(name, LENGTH, "r rho phi theta"));
         let [u, v, w] = nature.columns();
-        let table = table::read(&text, &[x, y, z, u, v, w], |_| Ok(()), warnings)?;
-        ensure!(!table.has_unit[0] || scales.length.is_none(), "`unit=` clashes with the header's");
+        let table = table::read(&text, nature.table_names(), &[x, y, z, u, v, w], Ok, reading)?;
+        ensure!(!table.has_unit || scales.length.is_none(), "`unit=` clashes with the header's");
         arrange(&table.rows)?.scaled(scales)
     })
 }

@@ -1,4 +1,5 @@
-//! The file formats. Readers add what the user should know to `warnings`.
+//! The file formats. Readers add what the user should know to `warnings`; their `_with` forms
+//! take a [`Reading`], which also has the user's choice of columns and encoding.
 
 pub mod field;
 pub mod geometry;
@@ -12,18 +13,12 @@ mod table;
 pub mod trajectory;
 mod units;
 
-use std::path::Path;
+use common::table::Reading;
 
-use common::{InFile, Result};
-
-/// Runs `parse`, and names `path` in its warnings and its error.
-fn in_file<T>(
-    path: &Path,
-    warnings: &mut Vec<String>,
-    parse: impl FnOnce(&mut Vec<String>) -> Result<T>,
-) -> Result<T> {
-    let mut own = Vec::new();
-    let parsed = parse(&mut own).in_file(path);
-    warnings.extend(own.iter().map(|warning| format!("{}: {warning}", path.display())));
-    parsed
+/// Runs `read` with no choice of columns or encoding, and adds its warnings to `warnings`.
+fn plainly<T>(warnings: &mut Vec<String>, read: impl FnOnce(&mut Reading) -> T) -> T {
+    let mut reading = Reading::default();
+    let outcome = read(&mut reading);
+    warnings.append(&mut reading.warnings);
+    outcome
 }

@@ -3,40 +3,56 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use common::input::{has_extension, read_text};
+use common::input::has_extension;
+use common::table::{Column, Reading};
 use common::tensors::{Dtype, npy};
 use common::{InFile, Result, ensure, invalid};
 use rayon::prelude::*;
 
-use super::table::{self, Column};
+use super::plainly;
+use super::table::{self, column};
 use super::units::{CHARGE, LENGTH, MASS, SPEED};
 use crate::particle::{Particle, check_all};
 
+/// Momenta, slopes and energies, which beam codes write where velocities are expected.
+const NO_SPEED: &str = "px py pz p xp yp x' y' gbx gby gbz e ek energy momentum 动量 能量";
+
 const COLUMNS: [Column; 8] = [
-    Column { names: &["x", "x0", "posx", "positionx", "rx"], units: LENGTH },
-    Column { names: &["y", "y0", "posy", "positiony", "ry"], units: LENGTH },
-    Column { names: &["z", "z0", "posz", "positionz", "rz"], units: LENGTH },
-    Column { names: &["vx", "vx0", "v0x", "velx", "velocityx"], units: SPEED },
-    Column { names: &["vy", "vy0", "v0y", "vely", "velocityy"], units: SPEED },
-    Column { names: &["vz", "vz0", "v0z", "velz", "velocityz"], units: SPEED },
-    Column { names: &["q", "charge", "电荷", "电荷量"], units: CHARGE },
-    Column { names: &["m", "mass", "质量"], units: MASS },
+    column("x x0 posx positionx rx 位置x x位置 x坐标 坐标x", LENGTH, ""),
+    column("y y0 posy positiony ry 位置y y位置 y坐标 坐标y", LENGTH, ""),
+    column("z z0 posz positionz rz 位置z z位置 z坐标 坐标z", LENGTH, ""),
+    column("vx vx0 v0x velx velocityx 速度x x速度 速度vx", SPEED, NO_SPEED),
+    column("vy vy0 v0y vely velocityy 速度y y速度 速度vy", SPEED, NO_SPEED),
+    column("vz vz0 v0z velz velocityz 速度z z速度 速度vz", SPEED, NO_SPEED),
+    column("q charge 电荷 电荷量 电量 电荷q", CHARGE, ""),
+    column("m mass 质量 质量m", MASS, ""),
 ];
 
 /// Reads a table. If the run is `relativistic`, speeds must be below that of light.
 pub fn read(path: &Path, relativistic: bool, warnings: &mut Vec<String>) -> Result<Vec<Particle>> {
+    plainly(warnings, |reading| read_with(path, relativistic, reading))
+}
+
+/// The same with the user's choice of columns and encoding.
+pub fn read_with(path: &Path, relativistic: bool, reading: &mut Reading) -> Result<Vec<Particle>> {
     if has_extension(path, "npy") {
         return read_array(path, relativistic).in_file(path);
     }
-    let text = read_text(path, table::MAX_BYTES)?;
-    super::in_file(path, warnings, |warnings| parse(&text, relativistic, warnings))
+    let text = reading.text(path, table::MAX_BYTES)?;
+    reading.in_file(path, |reading| parse_with(&text, relativistic, reading))
 }
 
-/// The same for a table in memory.
+/// Reads a table in memory.
 pub fn parse(text: &str, relativistic: bool, warnings: &mut Vec<String>) -> Result<Vec<Particle>> {
-    let check = |row| Particle::from_row(row).check(relativistic);
-    let table = table::read(text, &COLUMNS, check, warnings)?;
-    Ok(table.rows.into_iter().map(Particle::from_row).collect())
+    plainly(warnings, |reading| parse_with(text, relativistic, reading))
+}
+
+fn parse_with(text: &str, relativistic: bool, reading: &mut Reading) -> Result<Vec<Particle>> {
+    let checked = |row| {
+        let particle = Particle::from_row(row);
+        particle.check(relativistic).map(|()| particle)
+    };
+    Ok(table::read(text, ["particle", ""], &COLUMNS, checked, reading)?.rows)
 }
 
 fn read_array(path: &Path, relativistic: bool) -> Result<Vec<Particle>> {

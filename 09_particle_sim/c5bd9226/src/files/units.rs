@@ -1,16 +1,11 @@
-//! The units that files may name.
+//! The units that files may name. The SI unit comes first.
 
-use common::input::quoted;
-use common::{Result, invalid};
+use common::table::Units;
 
 use crate::particle::{ELEMENTARY_CHARGE, LIGHT_SPEED};
 
 const ELECTRONVOLT_MASS: f64 = ELEMENTARY_CHARGE / (LIGHT_SPEED * LIGHT_SPEED);
 const DALTON: f64 = 1.660_539_066_60e-27;
-
-/// The names of one kind of quantity, with their values in SI. The SI unit comes first.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Units(&'static [(&'static str, f64)]);
 
 pub const LENGTH: Units =
     Units(&[("m", 1.0), ("km", 1e3), ("cm", 1e-2), ("mm", 1e-3), ("um", 1e-6), ("nm", 1e-9)]);
@@ -54,19 +49,3 @@ pub const ELECTRIC: Units = Units(&[
     ("V/mm", 1e3),
     ("kV/mm", 1e6),
 ]);
-
-impl Units {
-    /// The value of the unit `name`. Case matters only where it tells two units apart.
-    pub fn value(self, name: &str) -> Result<f64> {
-        let plain = name.trim().replace(['µ', 'μ'], "u").replace('_', "/");
-        let plain = ["/c^2", "/c2", "/c²"].iter().fold(&*plain, |n, end| n.trim_end_matches(end));
-        let similar: Vec<_> = self.0.iter().filter(|u| u.0.eq_ignore_ascii_case(plain)).collect();
-        match (self.0.iter().find(|unit| unit.0 == plain), &similar[..]) {
-            (Some(unit), _) | (None, &[unit]) => Ok(unit.1),
-            _ => {
-                let known: Vec<_> = self.0.iter().map(|unit| unit.0).collect();
-                Err(invalid!("the unit {} is none of {}", quoted(name), known.join(", ")))
-            }
-        }
-    }
-}

@@ -6,7 +6,7 @@ use particle_sim::files::particles::{format, parse};
 use particle_sim::particle::{ELEMENTARY_CHARGE, LIGHT_SPEED, PROTON_MASS};
 use proptest::prelude::*;
 
-use crate::support::{assert_contains, message, seeded};
+use crate::support::{Scratch, assert_contains, expect_exit, message, seeded};
 
 const ROW: [f64; 8] = [0.5, -1.0, 0.0, 1e6, 2500.0, 0.0, 1.6e-19, 9.1e-31];
 const LINE: &str = "0.5 -1 0 1e6 2500 0 1.6e-19 9.1e-31";
@@ -42,6 +42,47 @@ fn spellings_give_the_same_particle() {
     for text in texts {
         assert_eq!(rows(text), [ROW], "{text:?}");
     }
+}
+
+#[test]
+fn units_in_a_comment_are_converted_or_refused() {
+    let in_mm = "500 -1000 0 1e6 2500 0 1.6e-19 9.1e-31";
+    for header in [
+        "# x（mm） y（mm） z（mm） vx vy vz q m",
+        "# x(mm)，y(mm)，z(mm)，vx，vy，vz，q，m",
+        "# x/毫米 y/毫米 z/毫米 vx vy vz q m",
+        "# 位置x(mm) 位置y(mm) 位置z(mm) vx vy vz q m",
+        "# x y z vx vy vz q m\n# mm mm mm m/s m/s m/s C kg",
+    ] {
+        assert_eq!(rows(&format!("{header}\n{in_mm}")), [ROW], "{header}");
+    }
+    let scratch = Scratch::new();
+    let gbk = b"# x\xa3\xa8mm\xa3\xa9 y\xa3\xa8mm\xa3\xa9 z\xa3\xa8mm\xa3\xa9 vx vy vz q m\n";
+    scratch.write("gbk.txt", [gbk, in_mm.as_bytes()].concat());
+    scratch
+        .write("momenta.txt", format!("# x y z px py pz q m\n# m m m eV/c eV/c eV/c C kg\n{LINE}"));
+    scratch.write("field.txt", "0 0 0");
+    let run = |file: &str| {
+        format!("run --field field.txt --dt 1 --num-steps 1 -o out.bin --particles {file}")
+    };
+    scratch.expect_refusal("particle_sim", &run("gbk.txt"), "--encoding gbk");
+    scratch.expect_refusal(
+        "particle_sim",
+        &run("momenta.txt"),
+        "line 1: the header has no column \"vx\"",
+    );
+    let output =
+        scratch.command("particle_sim", &run("gbk.txt --encoding gbk --device cpu")).output();
+    assert_contains(&expect_exit(&output.unwrap(), 0), "particle_columns=x: \"x(mm)\" in mm");
+}
+
+#[test]
+fn memory_follows_the_rows_and_not_the_lines() {
+    let scratch = Scratch::new();
+    scratch.write("sparse.txt", "\n".repeat(20_000_000) + LINE);
+    scratch.write("field.txt", "0 0 0");
+    let run = "ulimit -v 400000; $0 run --particles sparse.txt --field field.txt --dt 1 --num-steps 1 -o out.bin";
+    expect_exit(&scratch.shell("particle_sim", &format!("{run} --device cpu --threads 2")), 0);
 }
 
 #[test]

@@ -1,12 +1,12 @@
 //! Arrays in files: `.npy`, or with any other name, text.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use common::float::f16;
-use common::input::{has_extension, read_text, text_from};
+use common::input::has_extension;
 use common::output::OutputFile;
 use common::primitives::Number;
+use common::table::Reading;
 use common::tensors::{Dtype, Entry, Stored, npy};
 use common::{InFile, Result};
 use rayon::prelude::*;
@@ -79,7 +79,7 @@ pub struct Array {
 
 impl Array {
     /// Text is one axis of all its numbers; `-` is standard input.
-    pub fn open(path: &Path, commas: Option<Commas>) -> Result<Self> {
+    pub fn open(path: &Path, commas: Option<Commas>, reading: &mut Reading) -> Result<Self> {
         let (shape, dtype, content) = if has_extension(path, "npy") {
             let stored = npy::open(path)?;
             let dtype = match stored.entry.dtype {
@@ -93,12 +93,9 @@ impl Array {
             };
             (stored.entry.shape.clone(), dtype, Content::Npy(stored))
         } else {
-            let text = if path == Path::new("-") {
-                text_from(io::stdin(), MAX_TEXT_BYTES)
-            } else {
-                read_text(path, MAX_TEXT_BYTES)
-            };
-            let numbers = text.and_then(|text| Numbers::parse(&text, commas)).in_file(path)?;
+            let text = reading.text(path, MAX_TEXT_BYTES)?;
+            let numbers =
+                reading.in_file(path, |reading| Numbers::parse(&text, commas, reading))?;
             let (len, dtype) = match &numbers {
                 Numbers::Integers(values) => (values.len(), NumberType::I64),
                 Numbers::Floats(values) => (values.len(), NumberType::F64),

@@ -93,7 +93,7 @@ enum Input {
 
 impl Input {
     fn file(path: &Path) -> Result<Self> {
-        let array = Array::open(path, None)?;
+        let array = Array::open(path, None, &mut Default::default())?;
         let known = [Dtype::F16, Dtype::F32, Dtype::F64, Dtype::I32, Dtype::I64];
         if let Some(other) = array.stored_type().filter(|dtype| !known.contains(dtype)) {
             return Err(invalid!("the type is {other}, not one of {known:?}")).in_file(path);

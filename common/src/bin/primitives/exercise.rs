@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use common::baseline::count_compared;
 use common::cli::{JobFlags, device_name};
 use common::primitives::Reduction;
 use common::report::{self, Table, significant};
@@ -26,6 +27,7 @@ pub fn execute(count: usize, flags: &JobFlags, device: &DeviceFlags) -> Result<(
         let verdict = if sum == [expected] { "pass" } else { "FAIL" };
         table.row([&device_name(backend.gpu), &sum[0], &significant(timing.ms, 4), &verdict]);
         passed &= sum == [expected];
+        count_compared(1);
         times.push(timing.ms);
     }
     report::print(format_args!("{count} integers from 0 to 9\n{table}"))?;

@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::time::Instant;
 
+use common::baseline::count_compared;
 use common::cli::JobFlags;
 use common::gpu::alloc;
 use common::input::{data_lines, quoted, text_from};
@@ -23,7 +24,8 @@ pub fn execute(flags: &JobFlags, device: &DeviceFlags) -> Result<()> {
     }
     let text = text_from(io::stdin(), MAX_INPUT_BYTES);
     let problems = text.and_then(|text| parse(&text)).in_file(Path::new("standard input"))?;
-    let mut job = Job::begin(Instant::now(), &[], &[], flags, device)?;
+    let piped = [Path::new("-")];
+    let mut job = Job::begin(Instant::now(), &piped, &piped, flags, device)?;
     let time = answer(&problems, job.backend())?;
     job.log.set("problems", problems.len());
     job.log_compute_time(time);
@@ -63,7 +65,13 @@ fn answer(problems: &[KeyedDot], backend: Backend) -> Result<ComputeTime> {
         answer
     };
     let Some(gpu) = backend.gpu else {
-        problems.iter().try_for_each(|&problem| report::print(on_cpu(problem)))?;
+        for &problem in problems {
+            let answer = on_cpu(problem);
+            if backend.verify {
+                check(problem, answer, problem.by_definition())?;
+            }
+            report::print(answer)?;
+        }
         return Ok(time);
     };
     let stream = gpu.new_stream()?;
@@ -71,10 +79,18 @@ fn answer(problems: &[KeyedDot], backend: Backend) -> Result<ComputeTime> {
     for &problem in problems {
         time.gpu_ms += time_once(&stream, || dotter.launch(problem, &mut result.as_view_mut()))?;
         let answer = stream.clone_dtoh(&result)?[0];
-        if backend.verify && answer != on_cpu(problem) {
-            return Err(Error::Mismatch(format!("the GPU and the CPU differ on {problem:?}")));
+        if backend.verify {
+            check(problem, answer, on_cpu(problem))?;
         }
         report::print(answer)?;
     }
     Ok(time)
+}
+
+fn check(problem: KeyedDot, answer: u32, expected: u32) -> Result<()> {
+    count_compared(1);
+    if answer == expected {
+        return Ok(());
+    }
+    Err(Error::Mismatch(format!("{problem:?} gives {answer}, expected {expected}")))
 }

@@ -73,6 +73,9 @@ impl Program for Command {
     }
 }
 
+#[global_allocator]
+static ALLOCATOR: common::shutdown::Allocator = common::shutdown::Allocator;
+
 fn main() -> ExitCode {
     // SAFETY: there is no other thread yet.
     unsafe { common::program::main::<Command>() }

@@ -8,6 +8,7 @@ use common::output::OutputFile;
 use common::parse::count;
 use common::primitives::{Accumulator, Number, Reduction};
 use common::report::{self, warn};
+use common::table::{Reading, TextFlags};
 use common::{InFile, Result, ensure, invalid};
 
 use crate::array::{Array, NumberType, write_npy};
@@ -28,6 +29,8 @@ struct InputFlags {
     /// What a comma between digits means in text, if that is not evident
     #[arg(long, value_enum, value_name = "MEANING")]
     commas: Option<Commas>,
+    #[command(flatten)]
+    text: TextFlags,
     #[command(flatten)]
     job: JobFlags,
 }
@@ -96,11 +99,14 @@ pub fn scan(args: &ScanArgs, device: &DeviceFlags) -> Result<()> {
 
 fn execute(task: Task, paths: &[&Path], flags: &InputFlags, device: &DeviceFlags) -> Result<()> {
     let start = Instant::now();
-    let arrays = paths.iter().map(|path| Array::open(path, flags.commas));
+    let mut reading = Reading::new(&flags.text);
+    let arrays = paths.iter().map(|path| Array::open(path, flags.commas, &mut reading));
     let arrays = arrays.collect::<Result<Vec<_>>>()?;
+    reading.finish()?;
     check_shapes(task, &arrays)?;
-    let output = if let Task::Scan(path) = task { Some(path) } else { None };
-    let mut job = Job::begin(start, paths, output.as_slice(), &flags.job, device)?;
+    let output = if let Task::Scan(path) = task { path } else { Path::new("-") };
+    let mut job = Job::begin(start, paths, &[output], &flags.job, device)?;
+    reading.log_columns(&mut job.log);
     if flags.wrapping {
         compute::<u32, u32>(task, &arrays, flags, &mut job)?;
     } else {

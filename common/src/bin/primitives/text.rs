@@ -2,11 +2,21 @@
 
 use std::borrow::Cow;
 
-use common::input::{data_lines, quoted};
+use common::input::{check_decoded, data_lines, quoted};
 use common::report::note;
+use common::table::{Column, Content, Reading, Schema, Table};
 use common::{AtLine, Result, ensure, invalid};
 
 use crate::scalar::Scalar;
+
+/// One column of a table, which the user must choose.
+const VALUES: Schema = Schema {
+    name: "input",
+    prefix: "",
+    columns: &[Column::new("value", Content::Amount)],
+    is_strict: false,
+    wording: |_| None,
+};
 
 /// What a comma between digits means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -27,14 +37,36 @@ pub enum Numbers {
 }
 
 impl Numbers {
+    /// Those of the column that the user chose, or else all.
+    pub fn parse(text: &str, commas: Option<Commas>, reading: &mut Reading) -> Result<Self> {
+        if !reading.has_choices_for(&VALUES) {
+            return Self::parse_all(text, commas);
+        }
+        let column = Table::open(text, &VALUES, reading)?
+            .rows(|row| row.digits(0, |digits| digits?.parse()))?;
+        if let Some((line, last)) = data_lines(text).last()
+            && ["total", "合计", "总计"].iter().any(|word| last.to_lowercase().contains(word))
+        {
+            reading.warnings.push(format!("line {line} looks like a total, but counts as a value"));
+        }
+        let mut numbers = Self::Integers(Vec::with_capacity(column.len()));
+        column.into_iter().try_for_each(|number| numbers.push(number)).map(|()| numbers)
+    }
+
     /// The first lines are titles or a header if they hold no number, unless there is no other.
-    pub fn parse(text: &str, commas: Option<Commas>) -> Result<Self> {
+    fn parse_all(text: &str, commas: Option<Commas>) -> Result<Self> {
         let commas = commas.map_or_else(|| evident_commas(text), Ok)?;
         let mut numbers = Self::Integers(Vec::new());
         let headers = data_lines(text).position(|(_, line)| !is_header(line, commas)).unwrap_or(0);
         for (index, (number, line)) in data_lines(text).enumerate() {
             if index < headers {
-                note(format_args!("line {number} is taken as a header: {}", quoted(line)));
+                let has_columns = words(line, commas).nth(1).is_some();
+                let hint = if has_columns {
+                    "; all columns count, unless --columns value=HEADING picks one"
+                } else {
+                    ""
+                };
+                note(format_args!("line {number} is taken as a header: {}{hint}", quoted(line)));
                 continue;
             }
             words(line, commas)
@@ -78,6 +110,7 @@ fn is_header(line: &str, commas: Commas) -> bool {
 }
 
 fn parse_word(word: &str, commas: Commas) -> Result<Scalar> {
+    check_decoded(word)?;
     let plain: Cow<str> = match commas {
         Commas::Separate => word.into(),
         Commas::Decimal => ungrouped(word, '.', ',')?.replace(',', ".").into(),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use common::baseline::count_compared;
 use common::bench::Traffic;
 use common::gpu::{Gpu, Transfer, alloc};
 use common::primitives::gpu::{Dotter, Kernel, Mapper, Reducer, Scanner};
@@ -76,6 +77,7 @@ pub trait Work<T: Number, R: Number> {
         };
         if backend.verify {
             self.check(inputs, &out)?;
+            count_compared(out.len());
         }
         Ok((out, timing))
     }

@@ -1,12 +1,11 @@
 //! The course's geometry file: a solid on each line.
 
-use common::input::{data_lines, quoted};
+use common::input::{check_decoded, data_lines, numbered_lines, quoted};
 use common::table::{DecimalMark, Separator};
 use common::{AtLine, Result, ensure, invalid};
 use glam::DVec3;
 
 use crate::files::limits::{coordinate, length};
-use crate::files::table::{Row, mark_of};
 use crate::model::MAX_SOLIDS;
 use crate::physics::Material;
 use crate::scene::{Part, Shape, Solid};
@@ -30,7 +29,7 @@ pub fn parts(
     mut skip: impl FnMut(usize),
 ) -> Result<Vec<Part>> {
     let rows = data_lines(text).map(|(line, row)| (line, words(row)));
-    let rows: Vec<Row> = rows.filter(|(_, words)| !words.is_empty()).collect();
+    let rows: Vec<_> = rows.filter(|(_, words)| !words.is_empty()).collect();
     let (headings, rows) = rows.split_at(rows.iter().take_while(|row| is_heading(&row.1)).count());
     for (line, words) in headings {
         check_order(words).at_line(*line)?;
@@ -40,7 +39,12 @@ pub fn parts(
     if let Some((line, _)) = rows.get(MAX_SOLIDS) {
         return Err(invalid!("a scene has at most {MAX_SOLIDS} solids")).at_line(*line);
     }
-    let mark = mark_of(rows, &[2, 3, 4, 5, 6, 7])?;
+    for (line, heading) in numbered_lines(text).take(rows[0].0 - 1) {
+        check_unit(heading).at_line(line)?;
+    }
+    let numbers =
+        rows.iter().flat_map(|(line, words)| words.iter().skip(2).map(|word| (*line, word)));
+    let mark = DecimalMark::of_cells(numbers)?;
     rows.iter().map(|(line, words)| part(words, mark, &material).at_line(*line)).collect()
 }
 
@@ -80,11 +84,29 @@ fn check_order(heading: &[&str]) -> Result<()> {
     Ok(())
 }
 
+/// Nor may it, or a comment in its place, promise another unit.
+fn check_unit(heading: &str) -> Result<()> {
+    let is_there = |unit: &&str| {
+        let forms = [format!("({unit})"), format!("[{unit}]"), format!("（{unit}）")];
+        let mut words = heading.split([' ', '\t', ',', ';']);
+        forms.iter().any(|form| heading.contains(form))
+            || words.any(|word| {
+                word.rsplit_once(['_', '/']).is_some_and(|(name, end)| end == *unit && name != "1")
+            })
+    };
+    match ["mm", "m", "um", "in", "毫米", "米"].into_iter().find(is_there) {
+        Some(unit) => Err(invalid!("this gives lengths in {unit}, but they must be in cm")),
+        None => Ok(()),
+    }
+}
+
 fn part(
     words: &[&str],
     mark: DecimalMark,
     material: impl Fn(&str) -> Result<Material>,
 ) -> Result<Part> {
+    // A solid's name changes no result.
+    words.iter().take(1).chain(words.iter().skip(2)).try_for_each(|word| check_decoded(word))?;
     let unknown = || invalid!("expected layer, sphere or box, found {}", quoted(words[0]));
     let form = form_of(words[0]).ok_or_else(unknown)?;
     let expected = form.split(' ').count();

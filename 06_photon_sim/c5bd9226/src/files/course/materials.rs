@@ -4,12 +4,43 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use common::input::quoted;
-use common::{AtLine, Result, ensure, invalid};
+use common::table::{Column, Content, Fault, Reading, Schema, Table, Units, look_alikes};
+use common::{Result, ensure, invalid};
 
-use crate::files::table::{Row, Table, mark_of};
+use crate::files::quantities::{self, ENERGY};
 use crate::physics::interpolate;
 
-const COLUMNS: [&str; 3] = ["material", "energy_kev", "mu"];
+const USUAL_HEADER: &str = "material,energy_keV,mu";
+const PER_LENGTH: Units = Units(&[("1/cm", 1.0), ("1/mm", 10.0), ("1/m", 0.01)]);
+
+const MATERIALS: Schema = Schema {
+    name: "material",
+    prefix: "",
+    columns: &[
+        Column {
+            fallbacks: "name 名称",
+            ..Column::new("material tissue 材料 材质 组织 物质", Content::Text)
+        },
+        ENERGY,
+        Column {
+            unlike: "rho ρ mass density 质量衰减系数 密度",
+            ..Column::new(
+                "mu μ attenuation 衰减系数 线性衰减系数 线衰减系数",
+                Content::Quantity(PER_LENGTH),
+            )
+        },
+    ],
+    is_strict: false,
+    wording: |fault| match fault {
+        Fault::Miscount { found, .. } => {
+            Some(format!("expected {USUAL_HEADER}, but found {found} cells"))
+        }
+        Fault::Unnamed { column: 2, line, .. } => Some(format!(
+            "line {line}: expected the columns {USUAL_HEADER}, where mu is per cm: multiply mu/rho by the density"
+        )),
+        _ => None,
+    },
+};
 const MAX_MU: f64 = 1e6;
 
 /// A material's rows: energy, mu and line, by rising energy.
@@ -33,29 +64,32 @@ impl Curve {
 pub struct Materials(BTreeMap<String, Curve>);
 
 impl Materials {
-    pub fn parse(text: &str) -> Result<Self> {
-        let Table { header, rows } = Table::new(text);
-        let (columns, width) = columns(header)?;
-        let mark = mark_of(&rows, &columns[1..])?;
+    pub fn parse(text: &str, reading: &mut Reading) -> Result<Self> {
+        let table = Table::open(text, &MATERIALS, reading)?;
+        if let Some(line) = table.header_line() {
+            // A table from another source is as likely to be in MeV.
+            let is_known = table.unit(1).is_some() || table.is_plain();
+            ensure!(
+                is_known,
+                "line {line}: expected the columns {USUAL_HEADER}, or a unit with the energy"
+            );
+        }
+        let rows = table.rows(|row| {
+            let [energy, mu] = [1, 2].map(|column| quantities::number(&table, row, column));
+            let (name, energy, mu) = (row.name(0)?, energy?, mu?);
+            ensure!(energy > 0.0, "the energy must be positive, not {energy}");
+            ensure!((0.0..=MAX_MU).contains(&mu), "mu must be from 0 to {MAX_MU} per cm, not {mu}");
+            ensure!(!name.is_empty(), "the material's name is missing");
+            Ok((name, (energy, mu, row.line)))
+        })?;
         let mut curves = BTreeMap::<String, Curve>::new();
-        for (line, cells) in rows {
-            let row = || {
-                let is_whole = cells.len() <= width && columns.iter().all(|&at| at < cells.len());
-                ensure!(
-                    is_whole,
-                    "expected material,energy_keV,mu, but found {} cells",
-                    cells.len()
-                );
-                let (energy, mu) = (mark.parse(cells[columns[1]])?, mark.parse(cells[columns[2]])?);
-                ensure!(energy > 0.0, "the energy must be positive, not {energy}");
-                ensure!(
-                    (0.0..=MAX_MU).contains(&mu),
-                    "mu must be from 0 to {MAX_MU} per cm, not {mu}"
-                );
-                Ok((energy, mu, line))
-            };
-            let row = row().at_line(line)?;
-            curves.entry(cells[columns[0]].into()).or_default().0.push(row);
+        for (name, row) in rows {
+            curves.entry(name.into()).or_default().0.push(row);
+        }
+        if let Some([one, other]) =
+            look_alikes(&Vec::from_iter(curves.keys())).map(|names| names.map(quoted))
+        {
+            reading.warnings.push(format!("{one} and {other} are two different materials"));
         }
         ensure!(!curves.is_empty(), "there is no material");
         for Curve(rows) in curves.values_mut() {
@@ -86,18 +120,4 @@ impl fmt::Display for Materials {
         let names: Vec<_> = self.0.keys().take(20).map(|name| quoted(name)).collect();
         f.write_str(&names.join(", "))
     }
-}
-
-/// Where the [`COLUMNS`] are, and how many cells a row may have.
-fn columns(header: Option<Row>) -> Result<([usize; 3], usize)> {
-    let usual = ([0, 1, 2], COLUMNS.len());
-    let Some((line, header)) = header else { return Ok(usual) };
-    let named = COLUMNS.map(|name| header.iter().position(|cell| cell.eq_ignore_ascii_case(name)));
-    if let [Some(material), Some(energy), Some(mu)] = named {
-        return Ok(([material, energy, mu], header.len()));
-    }
-    let in_order = (0..).zip(named).all(|(usual, found)| found.is_none_or(|at| at == usual));
-    let is_usable = header.len() == COLUMNS.len() && in_order;
-    ensure!(is_usable, "line {line}: expected the columns material,energy_keV,mu");
-    Ok(usual)
 }

@@ -1,5 +1,6 @@
 //! The `[source]`, `[detector]` and `[view]` of a scene.
 
+use common::table::Reading;
 use common::{Result, parse};
 use glam::{DVec2, DVec3};
 
@@ -33,7 +34,7 @@ enum Kind {
 
 impl Reader<'_> {
     /// The scene, with nothing in its beam yet.
-    pub(super) fn imager(&self, root: &Section) -> Result<Scene> {
+    pub(super) fn imager(&self, root: &Section, reading: &mut Reading) -> Result<Scene> {
         let source = root.required("source")?.section(&SOURCE_KEYS)?;
         let panel = root.required("detector")?.section(&DETECTOR_KEYS)?;
         let position = source.required("position")?.point()?;
@@ -57,7 +58,7 @@ impl Reader<'_> {
             }
         }
         let rays = if kind == Kind::Point { Rays::Point } else { Rays::Parallel(direction) };
-        let emission = self.emission(&source)?;
+        let emission = self.emission(&source, reading)?;
         let mut scene = Scene::new(Source { position, rays, field, emission }, detector);
         scene.view = root.or("view", scene.view, |value| view(value, scene.view))?;
         panel.required("pixels")?.blame(Screen::new(&scene))?;
@@ -86,10 +87,10 @@ impl Reader<'_> {
         })
     }
 
-    fn emission(&self, source: &Section) -> Result<Emission> {
+    fn emission(&self, source: &Section, reading: &mut Reading) -> Result<Emission> {
         let (key, value) = source.one_of(&["energy", "kvp", "spectrum"])?;
         let spectrum = if key == "spectrum" {
-            spectrum::read(&self.file(value)?, source.optional("column", Value::text)?)?
+            spectrum::read(&self.file(value)?, source.optional("column", Value::text)?, reading)?
         } else {
             source.forbid(&["column"], "it belongs to a `spectrum` file")?;
             value.number(if key == "kvp" { Spectrum::tube } else { Spectrum::line })?

@@ -7,7 +7,7 @@ mod section;
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
-use common::input::read_text;
+use common::table::Reading;
 use common::{InFile, Result, parse};
 use glam::DVec2;
 use section::{Document, Section, Value};
@@ -26,8 +26,13 @@ const KEYS: [&str; 15] = [
 
 /// Reads a scene, and the files that it names.
 pub fn read(path: &Path) -> Result<Loaded> {
+    read_with(path, &mut Reading::default())
+}
+
+/// The same with the user's choice of columns and encoding.
+pub fn read_with(path: &Path, reading: &mut Reading) -> Result<Loaded> {
     let folder = path.parent().unwrap_or(Path::new(""));
-    let mut loaded = parse(&read_text(path, MAX_BYTES)?, folder).in_file(path)?;
+    let mut loaded = parse_with(&reading.text(path, MAX_BYTES)?, folder, reading).in_file(path)?;
     loaded.files.push(path.into());
     for warning in &mut loaded.warnings {
         *warning = format!("{}: {warning}", path.display());
@@ -35,21 +40,27 @@ pub fn read(path: &Path) -> Result<Loaded> {
     Ok(loaded)
 }
 
-/// The same for a text whose files are in `folder`.
+/// Reads a text whose files are in `folder`.
 pub fn parse(text: &str, folder: &Path) -> Result<Loaded> {
+    parse_with(text, folder, &mut Reading::default())
+}
+
+fn parse_with(text: &str, folder: &Path, reading: &mut Reading) -> Result<Loaded> {
     let document = Document::new(text);
     let parsed = document.parse()?;
     let root = document.root(&parsed).section(&KEYS)?;
     let mut reader = Reader { folder, files: RefCell::default(), materials: Vec::new() };
     reader.define_materials(&root)?;
 
-    let mut scene = reader.imager(&root)?;
+    let mut scene = reader.imager(&root, reading)?;
     reader.add_matter(&root, &mut scene)?;
     scene.photons = root.or("photons", scene.photons, |n| n.numeral(parse::positive_count))?;
     scene.seed = root.or("seed", scene.seed, |seed| seed.numeral(parse::count))?;
     scene.physics = root.or("physics", scene.physics, physics)?;
     add_tallies(&root, &mut scene)?;
-    Ok(Loaded { scene, files: reader.files.take(), warnings: document.warnings.take() })
+    let mut warnings = document.warnings.take();
+    warnings.append(&mut reading.warnings);
+    Ok(Loaded { scene, files: reader.files.take(), warnings })
 }
 
 /// What the sections of a scene share.

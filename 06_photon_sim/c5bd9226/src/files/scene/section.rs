@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use clap::ValueEnum;
 use common::cli::value_name;
-use common::input::quoted;
+use common::input::{check_decoded, quoted};
 use common::table::DecimalMark;
 use common::{AtLine, Error, Result, ensure, invalid};
 use glam::DVec3;
@@ -14,6 +14,8 @@ use toml::de::{DeTable, DeValue};
 
 use crate::files::limits::{coordinate, length};
 use crate::scene::{MAX_NAME_CHARS, is_plain_name};
+
+const BACKSLASH: &str = "a backslash between double quotes starts an escape; put a Windows path in 'single quotes', or write it with /";
 
 /// A text that is being read.
 pub struct Document<'a> {
@@ -31,7 +33,8 @@ impl<'a> Document<'a> {
     pub fn parse(&self) -> Result<Spanned<DeValue<'a>>> {
         let table = DeTable::parse(self.text).map_err(|error| {
             let line = self.line_at(error.span().map_or(0, |span| span.start));
-            invalid!("line {line}: not valid TOML: {}", error.message())
+            let hint = likely_cause(self.text.lines().nth(line - 1).unwrap_or_default());
+            invalid!("line {line}: not valid TOML: {}", hint.unwrap_or(error.message()))
         })?;
         Ok(Spanned::new(table.span(), DeValue::Table(table.into_inner())))
     }
@@ -43,6 +46,21 @@ impl<'a> Document<'a> {
 
     fn line_at(&self, offset: usize) -> usize {
         1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+    }
+}
+
+/// What word processors, Chinese keyboards and Windows put into a `line` that TOML refuses.
+fn likely_cause(line: &str) -> Option<&'static str> {
+    let code = line.split(" #").next().unwrap_or_default();
+    let unquoted: String = code.split(['"', '\'']).step_by(2).collect();
+    if unquoted.contains(['“', '”', '‘', '’']) {
+        Some("it has curly quotes; type straight ones")
+    } else if unquoted
+        .contains(|c| ('！'..='～').contains(&c) || "【】\u{3000}\u{a0}\u{2212}".contains(c))
+    {
+        Some("it has full-width or typeset punctuation; type it in ASCII")
+    } else {
+        code.split('"').skip(1).step_by(2).any(|text| text.contains('\\')).then_some(BACKSLASH)
     }
 }
 
@@ -78,7 +96,13 @@ impl<'a> Value<'a> {
     }
 
     pub fn text(self) -> Result<&'a str> {
-        self.value.get_ref().as_str().map_or_else(|| self.expected("text in quotes"), Ok)
+        let text =
+            self.value.get_ref().as_str().map_or_else(|| self.expected("text in quotes"), Ok)?;
+        // In "data\tube.csv" the escape is valid, and makes a tab.
+        if text.contains(char::is_control) {
+            return self.refuse(BACKSLASH);
+        }
+        self.blame(check_decoded(text)).map(|()| text)
     }
 
     pub fn flag(self) -> Result<bool> {
