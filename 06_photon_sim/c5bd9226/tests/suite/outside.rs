@@ -138,8 +138,10 @@ fn the_benchmark_head_is_mc_gpu_s(backend: Backend) {
         ),
     ] {
         scene.source.emission = emission;
+        // Few photons scatter into the central patch.
+        let on_cpu = if central.is_empty() { 2_000_000 } else { 8_000_000 };
         let results =
-            run(&scene, if backend.gpu.is_some() { 1_000_000_000 } else { 2_000_000 }, backend);
+            run(&scene, if backend.gpu.is_some() { 1_000_000_000 } else { on_cpu }, backend);
         for ((class, image), expected) in Class::ALL.into_iter().zip(images) {
             let limit = if class == Class::Primary { 0.005 } else { 0.04 };
             compare(&format!("{name} {image}"), results.whole_signal(&[class]), expected, limit);
