@@ -15,6 +15,13 @@ typedef long long i64;
 
 #define DEVICE static __device__ __forceinline__
 
+/// For the host's assertions of a shared struct's layout. NVRTC has no `offsetof`.
+#ifdef __CUDACC_RTC__
+#define OFFSET_OF(Struct, field) __INTADDR__(&((Struct*)0)->field)
+#else
+#define OFFSET_OF(Struct, field) __builtin_offsetof(Struct, field)
+#endif
+
 /// The smallest positive f32 that is not subnormal.
 constexpr float MIN_NORMAL = 1.17549435e-38f;
 

@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use crate::cli::device_name;
 use crate::gpu::{Ceilings, Gpu};
-use crate::output::OutputFile;
-use crate::report::{self, Table, significant};
+use crate::output::{OutputFile, is_named};
+use crate::report::{self, significant};
 use crate::timing::{Timing, gigabytes_per_second};
-use crate::{Result, ensure};
+use crate::{Error, Result, ensure};
 
 /// The `kernel` of the CPU path's rows.
 pub const CPU: &str = "cpu";
@@ -59,7 +59,7 @@ struct Row {
     ceiling_ms: Option<f64>,
 }
 
-/// Collects the figures of one `bench` run.
+/// Prints and saves the figures of one `bench` run as they come, so that a cut run keeps them.
 #[derive(Debug, Serialize)]
 pub struct Bench {
     device: String,
@@ -67,22 +67,42 @@ pub struct Bench {
     ceilings: Option<Ceilings>,
     rows: Vec<Row>,
     #[serde(skip)]
-    json: Option<OutputFile>,
+    json: Option<PathBuf>,
     #[serde(skip)]
     progress: ProgressBar,
+    /// The first failure to print.
+    #[serde(skip)]
+    failure: Option<Error>,
 }
 
 impl Bench {
     /// Starts a run of so many `cases`, measuring the ceilings of `gpu`.
     pub fn start(flags: &BenchFlags, gpu: Option<&Gpu>, cases: usize) -> Result<Self> {
+        flags.json.as_deref().map(OutputFile::create).transpose()?;
         Ok(Self {
-            json: flags.json.as_deref().map(OutputFile::create).transpose()?,
+            json: flags.json.clone(),
             device: device_name(gpu),
             cpu_threads: rayon::current_num_threads(),
             ceilings: gpu.map(Ceilings::measure).transpose()?,
             rows: Vec::new(),
             progress: report::progress_in_steps(cases),
+            failure: None,
         })
+    }
+
+    /// Runs `measure`, which records the rows of `case`. A case that does not fit in memory is skipped.
+    pub fn case(
+        &mut self,
+        case: &str,
+        measure: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        match measure(self) {
+            Err(full) if full.is_out_of_memory() => {
+                self.progress.suspend(|| report::note(format_args!("skipping {case}: {full}")));
+                Ok(())
+            }
+            outcome => outcome,
+        }
     }
 
     /// For a topic whose CPU path is sequential.
@@ -115,42 +135,55 @@ impl Bench {
             gbps: gigabytes_per_second(traffic.read + traffic.written, timing.ms),
             ceiling_ms: ceiling_ms.filter(|_| kernel != CPU),
         });
+        let printed = self.progress.suspend(|| self.print_last_row());
+        self.failure = self.failure.take().or(printed.err());
+        if self.json.as_deref().is_some_and(is_named) {
+            // A failure would come again at the end, and is reported then.
+            let _ = self.save();
+        }
     }
 
-    /// Prints the table and writes the JSON file.
-    pub fn finish(mut self) -> Result<()> {
+    /// Ends the run, and writes the JSON file for the last time.
+    pub fn finish(self) -> Result<()> {
         self.progress.finish_and_clear();
-        if let Some(file) = self.json.take() {
-            file.finish((serde_json::to_string_pretty(&self)? + "\n").as_bytes())?;
-        }
-        report::print(format_args!(
-            "{}; threads of the CPU rows: {}",
-            self.device, self.cpu_threads
-        ))?;
-        if let Some(Ceilings { read_gbps, fill_gbps, copy_gbps }) = self.ceilings {
-            report::print(format_args!(
-                "ceilings in GB/s: read {read_gbps:.0}, fill {fill_gbps:.0}, copy {copy_gbps:.0}"
-            ))?;
-        }
-        report::print(self.table())
+        self.save()?;
+        self.failure.map_or(Ok(()), Err)
     }
 
-    fn table(&self) -> Table<7> {
-        let mut table =
-            Table::new(["case", "kernel", "ms", "spread", "GB/s", "of ceiling", "over CPU"]);
-        for row in &self.rows {
-            let ms = row.timing.ms;
-            let cpu = self.rows.iter().find(|other| other.case == row.case && other.kernel == CPU);
-            table.row([
-                &row.case,
-                &row.kernel,
-                &significant(ms, 4),
-                &format!("{:.1}%", 100.0 * row.timing.spread),
-                &significant(row.gbps, 4),
-                &row.ceiling_ms.map_or("-".into(), |floor| format!("{:.0}%", 100.0 * floor / ms)),
-                &cpu.map_or("-".into(), |cpu| format!("{:.0}x", cpu.timing.ms / ms)),
-            ]);
+    fn save(&self) -> Result<()> {
+        let Some(path) = &self.json else { return Ok(()) };
+        OutputFile::create(path)?.finish((serde_json::to_string_pretty(self)? + "\n").as_bytes())
+    }
+
+    fn print_last_row(&self) -> Result<()> {
+        let print = |[case, kernel, ms, spread, rate, share, gain]: [&str; 7]| {
+            report::print(format_args!(
+                "{case:<31}{kernel:<11}{ms:<10}{spread:<8}{rate:<10}{share:<12}{gain}"
+            ))
+        };
+        if self.rows.len() == 1 {
+            report::print(format_args!(
+                "{}; threads of the CPU rows: {}",
+                self.device, self.cpu_threads
+            ))?;
+            if let Some(Ceilings { read_gbps, fill_gbps, copy_gbps }) = self.ceilings {
+                report::print(format_args!(
+                    "ceilings in GB/s: read {read_gbps:.0}, fill {fill_gbps:.0}, copy {copy_gbps:.0}"
+                ))?;
+            }
+            print(["case", "kernel", "ms", "spread", "GB/s", "of ceiling", "over CPU"])?;
         }
-        table
+        let Row { case, kernel, timing: Timing { ms, spread, .. }, gbps, ceiling_ms } =
+            &self.rows[self.rows.len() - 1];
+        let cpu = self.rows.iter().find(|other| other.case == *case && other.kernel == CPU);
+        print([
+            case,
+            kernel,
+            &significant(*ms, 4).to_string(),
+            &format!("{:.1}%", 100.0 * spread),
+            &significant(*gbps, 4).to_string(),
+            &ceiling_ms.map_or("-".into(), |floor| format!("{:.0}%", 100.0 * floor / ms)),
+            &cpu.map_or("-".into(), |cpu| format!("{:.0}x", cpu.timing.ms / ms)),
+        ])
     }
 }

@@ -4,15 +4,19 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum, value_parser};
 
-use crate::gpu::{Arch, Gpu};
+use crate::gpu::{Arch, Gpu, check_driver};
 use crate::job::Backend;
 use crate::report::note;
-use crate::{Error, Result, invalid};
+use crate::work::Work;
+use crate::{Error, Result, ensure, invalid};
+
+/// The kernel that every topic has, and that every card runs.
+const PORTABLE: &str = "portable";
 
 /// Where to compute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Device {
-    /// The GPU if there is a usable one, else the CPU
+    /// The one that finishes first; with --log or --verify, the GPU if there is a usable one
     Auto,
     /// The GPU, or fail
     Gpu,
@@ -41,6 +45,9 @@ pub struct DeviceFlags<K: ValueEnum + Send + Sync + 'static> {
     pub threads: Option<u16>,
     #[arg(skip)]
     skips_gpu: bool,
+    /// Set by `bench --no-cpu`.
+    #[arg(skip)]
+    pub(crate) skips_cpu_rows: bool,
 }
 
 impl<K: ValueEnum + Send + Sync + 'static> DeviceFlags<K> {
@@ -58,13 +65,28 @@ impl<K: ValueEnum + Send + Sync + 'static> DeviceFlags<K> {
             return Ok(None);
         }
         if self.device == Device::Auto && self.skips_gpu {
-            note("using the CPU: it is done with so little input before a GPU has started");
+            let besides = check_driver()
+                .err()
+                .map(|missing| format!("; besides, {missing}"))
+                .unwrap_or_default();
+            note(format_args!(
+                "using the CPU: it is done with so little input before a GPU has started{besides}"
+            ));
             return Ok(None);
         }
         match Gpu::open(self.gpu, self.arch) {
             Err(reason @ (Error::NoGpu(_) | Error::Cuda(_))) if self.device == Device::Auto => {
                 note(format_args!("using the CPU: {reason}"));
                 Ok(None)
+            }
+            Ok(gpu) if !gpu.runs_tuned() => {
+                let is_portable = |kernel: &K| value_name(kernel) == PORTABLE;
+                ensure!(
+                    self.kernel.as_ref().is_none_or(is_portable),
+                    "the {} runs only --kernel {PORTABLE}",
+                    gpu.name()
+                );
+                Ok(Some(gpu))
             }
             opened => opened.map(Some),
         }
@@ -76,28 +98,49 @@ impl<K: ValueEnum + Send + Sync + 'static> DeviceFlags<K> {
         Self { skips_gpu: is_small && self.kernel.is_none(), ..self.clone() }
     }
 
+    /// These flags for a job of that size. A log or a check is about the GPU, so it asks for one too.
+    pub fn for_work(&self, work: Work, flags: &JobFlags) -> Self {
+        self.for_job(
+            flags.log.is_none() && !flags.verify && work.favours_cpu(rayon::current_num_threads()),
+        )
+    }
+
+    /// The kernel that was named, or the only one that `gpu` runs.
+    fn only_kernel(&self, gpu: Option<&Gpu>) -> Option<K> {
+        let portable = || {
+            K::from_str(PORTABLE, false).ok().filter(|_| gpu.is_some_and(|gpu| !gpu.runs_tuned()))
+        };
+        self.kernel.clone().or_else(portable)
+    }
+
+    /// Whether a comparison on `gpu` should time the CPU path too.
+    pub fn times_cpu(&self, gpu: Option<&Gpu>) -> bool {
+        gpu.is_none() || !self.skips_cpu_rows
+    }
+
     /// The chosen kernel on `gpu`, or the CPU path without one, unverified.
     pub fn backend<'a>(&self, gpu: Option<&'a Gpu>) -> Backend<'a, K>
     where
         K: Default,
     {
-        Backend { gpu, kernel: self.kernel.clone().unwrap_or_default(), verify: false }
+        Backend { gpu, kernel: self.only_kernel(gpu).unwrap_or_default(), verify: false }
     }
 
     /// What a comparison should cover on `gpu`, verified: the chosen kernel, or all.
     pub fn rungs<'a>(&self, gpu: Option<&'a Gpu>) -> Vec<Backend<'a, K>> {
-        let kernels = self.kernel.as_ref().map_or(K::value_variants(), std::slice::from_ref);
+        let only = self.only_kernel(gpu);
+        let kernels = only.as_ref().map_or(K::value_variants(), std::slice::from_ref);
         let rung = |kernel: &K| Backend { gpu, kernel: kernel.clone(), verify: true };
         kernels.iter().filter(|_| gpu.is_some()).map(rung).collect()
     }
 
-    /// The verified CPU path, and then those.
+    /// The verified CPU path, unless it is left out, and then those.
     pub fn ladder<'a>(&self, gpu: Option<&'a Gpu>) -> Vec<Backend<'a, K>>
     where
         K: Default,
     {
         let on_cpu = Backend { gpu: None, kernel: K::default(), verify: true };
-        [on_cpu].into_iter().chain(self.rungs(gpu)).collect()
+        self.times_cpu(gpu).then_some(on_cpu).into_iter().chain(self.rungs(gpu)).collect()
     }
 }
 

@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use cudarc::driver::DriverError;
+use cudarc::driver::sys::CUresult;
 
 /// A result whose error is fit to show to the user.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -44,7 +45,7 @@ pub enum Error {
         log: String,
     },
     /// An allocation does not fit on the card.
-    #[error("cannot allocate {needed} bytes on the GPU, where {free} are free; try --device cpu")]
+    #[error("cannot allocate {needed} bytes on the GPU, where {free} are free")]
     DeviceMemory {
         /// Bytes asked for.
         needed: usize,
@@ -57,13 +58,34 @@ pub enum Error {
 }
 
 impl Error {
+    /// The error itself, without the files that it concerns.
+    fn root(&self) -> &Self {
+        if let Self::File { cause, .. } = self { cause.root() } else { self }
+    }
+
+    /// Whether the card's memory was too small.
+    pub fn is_out_of_device_memory(&self) -> bool {
+        matches!(
+            self.root(),
+            Self::DeviceMemory { .. } | Self::Cuda(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY))
+        )
+    }
+
+    /// Whether the card's memory or the host's was too small, rather than anything being wrong.
+    pub fn is_out_of_memory(&self) -> bool {
+        let on_host =
+            matches!(self.root(), Self::Io(error) if error.kind() == io::ErrorKind::OutOfMemory);
+        on_host || self.is_out_of_device_memory()
+    }
+
+    /// Whether a display's watchdog stopped a kernel.
+    pub fn is_timeout(&self) -> bool {
+        matches!(self.root(), Self::Cuda(DriverError(CUresult::CUDA_ERROR_LAUNCH_TIMEOUT)))
+    }
+
     /// Whether the reader of our output went away, which is not a failure of ours.
     pub fn is_closed_pipe(&self) -> bool {
-        match self {
-            Self::File { cause, .. } => cause.is_closed_pipe(),
-            Self::Io(error) => error.kind() == io::ErrorKind::BrokenPipe,
-            _ => false,
-        }
+        matches!(self.root(), Self::Io(error) if error.kind() == io::ErrorKind::BrokenPipe)
     }
 }
 
@@ -113,6 +135,7 @@ impl<T, E: Display> AtLine<T> for Result<T, E> {
 /// A vector of zeros whose length comes from the user: too large is an error, not an abort.
 pub fn zeroed_vec<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
     crate::shutdown::fallibly(|| bytemuck::allocation::try_zeroed_vec(len)).map_err(|()| {
-        invalid!("not enough memory for {len} values of {} bytes each", size_of::<T>())
+        let cause = format!("not enough memory for {len} values of {} bytes each", size_of::<T>());
+        io::Error::new(io::ErrorKind::OutOfMemory, cause).into()
     })
 }

@@ -1,11 +1,12 @@
 //! What every job begins and ends with: checked destinations, a device, and the log.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use clap::ValueEnum;
 
-use crate::cli::{DeviceFlags, JobFlags, device_name, value_name};
+use crate::cli::{Device, DeviceFlags, JobFlags, device_name, value_name};
 use crate::gpu::Gpu;
 use crate::output::{self, ledger};
 use crate::report::{self, Log, LogFile};
@@ -34,6 +35,9 @@ impl<K: ValueEnum> Backend<'_, K> {
 #[derive(Debug)]
 pub struct Job<K> {
     gpu: Option<Gpu>,
+    /// Whether the CPU may take over, and whether it has.
+    may_leave_gpu: bool,
+    has_left_gpu: AtomicBool,
     kernel: K,
     verify: bool,
     start: Instant,
@@ -54,11 +58,18 @@ impl<K: ValueEnum + Copy + Default + Send + Sync> Job<K> {
         let outputs: Vec<_> = outputs.iter().copied().chain(flags.log.as_deref()).collect();
         output::declare(inputs, &outputs)?;
         let log_file = flags.log.as_deref().map(LogFile::create).transpose()?;
-        let (gpu, kernel) = (device.open_gpu()?, device.kernel.unwrap_or_default());
-        let mut job =
-            Self { gpu, kernel, verify: flags.verify, start, log_file, log: Log::default() };
-        job.log.set("device", device_name(job.gpu.as_ref()));
-        job.log.set("kernel", job.backend().name());
+        let gpu = device.open_gpu()?;
+        let mut job = Self {
+            kernel: device.backend(gpu.as_ref()).kernel,
+            gpu,
+            may_leave_gpu: device.device == Device::Auto,
+            has_left_gpu: AtomicBool::new(false),
+            verify: flags.verify,
+            start,
+            log_file,
+            log: Log::default(),
+        };
+        job.log_device();
         Ok(job)
     }
 
@@ -89,7 +100,34 @@ impl<K: ValueEnum + Copy + Default + Send + Sync> Job<K> {
 
     /// Where and how to compute.
     pub fn backend(&self) -> Backend<'_, K> {
-        Backend { gpu: self.gpu.as_ref(), kernel: self.kernel, verify: self.verify }
+        let gpu = self.gpu.as_ref().filter(|_| !self.has_left_gpu.load(Relaxed));
+        Backend { gpu, kernel: self.kernel, verify: self.verify }
+    }
+
+    /// Does `work`. If the card's memory is too small and the device is `auto`, it says so and does
+    /// the work again on the CPU, as long as nothing has gone into a pipe yet.
+    pub fn or_on_cpu<'a, T>(
+        &'a self,
+        mut work: impl FnMut(Backend<'a, K>) -> Result<T>,
+    ) -> Result<T> {
+        let streamed = output::streamed_writes();
+        match work(self.backend()) {
+            Err(full)
+                if full.is_out_of_device_memory()
+                    && self.may_leave_gpu
+                    && output::streamed_writes() == streamed =>
+            {
+                report::note(format_args!("using the CPU: {full}"));
+                self.has_left_gpu.store(true, Relaxed);
+                work(self.backend())
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn log_device(&mut self) {
+        self.log.set("device", device_name(self.backend().gpu));
+        self.log.set("kernel", self.backend().name());
     }
 
     /// Logs the time from the start to now, when the output is complete.
@@ -106,13 +144,13 @@ impl<K: ValueEnum + Copy + Default + Send + Sync> Job<K> {
 
     /// The part of `time` that did the job, and did not just verify it.
     pub fn own_ms(&self, time: ComputeTime) -> f64 {
-        if self.gpu.is_some() { time.gpu_ms } else { time.cpu_ms }
+        if self.backend().gpu.is_some() { time.gpu_ms } else { time.cpu_ms }
     }
 
     /// Logs the time that many pieces of work took, each timed once.
     pub fn log_compute_time(&mut self, time: ComputeTime) {
         self.log.measure("kernel_time_ms", self.own_ms(time));
-        if self.verify && self.gpu.is_some() {
+        if self.verify && self.backend().gpu.is_some() {
             self.log_speedup(time.cpu_ms, time.gpu_ms);
         }
     }
@@ -120,6 +158,9 @@ impl<K: ValueEnum + Copy + Default + Send + Sync> Job<K> {
     /// Shows the log on standard error and writes it to its file, where `details` are added. Then
     /// all the job's outputs take their names.
     pub fn finish(mut self, details: impl FnOnce(&mut Log)) -> Result<()> {
+        if self.has_left_gpu.load(Relaxed) {
+            self.log_device();
+        }
         if self.verify {
             self.log.set("verify_compared", baseline::compared());
             // Any mismatch has ended the job with an error by now.

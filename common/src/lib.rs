@@ -1,6 +1,6 @@
 //! What the topics share: the GPU runtime ([`gpu`]), parallel [`primitives`], measurement
 //! ([`timing`], [`baseline`], [`mod@bench`]), the command line ([`program`], [`cli`], [`parse`],
-//! [`job`], [`report`], [`shutdown`]) and files ([`input`], [`params`], [`table`], [`tensors`], [`output`]).
+//! [`job`], [`work`], [`report`], [`shutdown`]) and files ([`input`], [`params`], [`table`], [`tensors`], [`output`]).
 
 pub mod baseline;
 pub mod bench;
@@ -23,6 +23,7 @@ pub mod shutdown;
 pub mod table;
 pub mod tensors;
 pub mod timing;
+pub mod work;
 
 pub use error::{AtLine, Error, InFile, Result, zeroed_vec};
 

@@ -3,16 +3,19 @@
 use std::env;
 use std::process::ExitCode;
 
-use clap::{Args, Command, FromArgMatches, Parser, ValueEnum};
+use clap::{Arg, ArgAction, Args, Command, FromArgMatches, Parser, ValueEnum};
 
 use crate::cli::DeviceFlags;
 use crate::output::ledger;
 use crate::report::note;
-use crate::{Result, shutdown};
+use crate::{Error, Result, shutdown};
 
 /// The card's queues of work. Each of the usual eight takes the driver time to make and to remove.
 const QUEUES: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
 const FEW_QUEUES: &str = "2";
+
+const BENCH: &str = "bench";
+const NO_CPU: &str = "no-cpu";
 
 /// The commands of a program. Its name, version and description come from their parser.
 pub trait Program: Parser {
@@ -50,7 +53,9 @@ pub unsafe fn main<P: Program>() -> ExitCode {
     let unwritten: Vec<_> =
         ledger::lock().abandon().iter().map(|path| path.display().to_string()).collect();
     match outcome {
-        Err(error) if !error.is_closed_pipe() => note(format_args!("error: {error}")),
+        Err(error) if !error.is_closed_pipe() => {
+            note(format_args!("error: {error}{}", advice(&error)))
+        }
         Err(_) if !unwritten.is_empty() => note(format_args!(
             "error: the output's reader left before the job was done, so these were not written: {}",
             unwritten.join(", ")
@@ -60,13 +65,34 @@ pub unsafe fn main<P: Program>() -> ExitCode {
     ExitCode::FAILURE
 }
 
+/// The way out of a failure of the card.
+fn advice(error: &Error) -> &'static str {
+    if error.is_out_of_device_memory() {
+        "; try --device cpu"
+    } else if error.is_timeout() {
+        "; the driver stops long kernels on a card that drives a display. Try another --gpu, or --device cpu, or on Windows a longer TdrDelay"
+    } else {
+        ""
+    }
+}
+
 fn parse<P: Program>() -> Result<(Option<P>, DeviceFlags<P::Kernel>), clap::Error> {
     let own = P::command().subcommand_required(false).arg_required_else_help(false);
     let about = own.get_about().cloned().unwrap_or_default();
     let parser = DeviceFlags::<P::Kernel>::augment_args(own).about(about);
+    let no_cpu = Arg::new(NO_CPU)
+        .long(NO_CPU)
+        .action(ArgAction::SetTrue)
+        .help("With a GPU, leave out the CPU's rows");
+    let parser = parser.mut_subcommands(|command| {
+        if command.get_name() == BENCH { command.arg(&no_cpu) } else { command }
+    });
     let matches = in_any_case(parser).try_get_matches()?;
     let command = matches.subcommand().map(|_| P::from_arg_matches(&matches)).transpose()?;
-    Ok((command, DeviceFlags::from_arg_matches(&matches)?))
+    let mut device = DeviceFlags::from_arg_matches(&matches)?;
+    device.skips_cpu_rows =
+        matches.subcommand_matches(BENCH).is_some_and(|bench| bench.get_flag(NO_CPU));
+    Ok((command, device))
 }
 
 /// Lets every named value, such as `FP16` or `GPU`, be in either case.

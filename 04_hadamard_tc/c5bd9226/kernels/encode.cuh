@@ -120,7 +120,7 @@ DEVICE void stage_results(const uint4 (&results)[HELD / VECTOR]) {
 }
 
 /// Writes the codes and scales of the staged results.
-DEVICE void encode_staged(const Job& job, Tile tile) {
+DEVICE void encode_staged(const Arguments& arguments, Tile tile) {
     Chunk chunks[STEPS];
     u32 peaks[STEPS];
 #pragma unroll
@@ -141,12 +141,12 @@ DEVICE void encode_staged(const Job& job, Tile tile) {
 #pragma unroll
     for (u32 step = 0; step < STEPS; step++) {
         if (step == 0 || GROUP != TILE) {
-            scale = scale_of_group(SHARES_PEAKS ? *group_peak(step) : peaks[step], job.clip);
+            scale = scale_of_group(SHARES_PEAKS ? *group_peak(step) : peaks[step], arguments.clip);
         }
         const Codes codes = encode_chunk(chunks[step], scale);
         const u32 index = chunk_index(step);
         if (index >= tile.len) break;
-        store_streaming((Codes*)job.output + tile.start / CHUNK + index / CHUNK, codes);
-        if (index % GROUP == 0) job.scales[tile.start / GROUP + index / GROUP] = scale;
+        store_streaming((Codes*)arguments.output + tile.start / CHUNK + index / CHUNK, codes);
+        if (index % GROUP == 0) arguments.scales[tile.start / GROUP + index / GROUP] = scale;
     }
 }

@@ -39,13 +39,13 @@ DEVICE constexpr u32 mixed_place(u32 index) {
 #include "mix_sums.cuh"
 #endif
 
-DEVICE void stage_input(const Job& job, Tile tile) {
+DEVICE void stage_input(const Arguments& arguments, Tile tile) {
     constexpr u32 STRIDE = THREADS * VECTOR, LOADS = (TILE + STRIDE - 1) / STRIDE;
     const u32 first = threadIdx.x * VECTOR;
     uint4 vectors[LOADS];
 #pragma unroll
     for (u32 v = 0; v < LOADS; v++) {
-        vectors[v] = load_vector(job, share_from(tile, first), v * STRIDE);
+        vectors[v] = load_vector(arguments, share_from(tile, first), v * STRIDE);
     }
 #pragma unroll
     for (u32 v = 0; v < LOADS; v++) {
@@ -55,11 +55,11 @@ DEVICE void stage_input(const Job& job, Tile tile) {
 }
 
 /// Leaves the tile in shared memory, multiplied by H_K and with the stages of MIXED_BITS done.
-DEVICE void mix(const Job& job, Tile tile) {
-    stage_input(job, tile);
+DEVICE void mix(const Arguments& arguments, Tile tile) {
+    stage_input(arguments, tile);
     __syncthreads();
     Sums sums = {};
-    sum_runs(job, sums);
+    sum_runs(arguments, sums);
     __syncthreads();
     write_mixed(sums);
     __syncthreads();

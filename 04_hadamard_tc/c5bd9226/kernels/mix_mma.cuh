@@ -18,9 +18,10 @@ using Sums = float[ROW_TILES * COLUMN_TILES * 4];
 
 /// Multiplies the staged columns. They are never summed together, so neither are different
 /// transforms.
-DEVICE void sum_runs(const Job& job, Sums& sums) {
+DEVICE void sum_runs(const Arguments& arguments, Sums& sums) {
     const u32 lane = threadIdx.x % WARP_SIZE;
-    const uint4* operands = (const uint4*)job.matrix + first_run() / 16 * DEPTH_TILES * WARP_SIZE;
+    const uint4* operands =
+        (const uint4*)arguments.matrix + first_run() / 16 * DEPTH_TILES * WARP_SIZE;
 #pragma unroll
     for (u32 depth = 0; depth < DEPTH_TILES; depth++) {
         uint4 a[ROW_TILES];

@@ -45,7 +45,7 @@ DEVICE float add_quad(float sum, const float (&x)[4], bool a, bool b, bool c, bo
 
 /// Adds up the staged runs from SOURCE on.
 template <u32 SOURCE = 0>
-DEVICE void sum_runs(const Job& job, Sums& sums) {
+DEVICE void sum_runs(const Arguments& arguments, Sums& sums) {
     constexpr u64 A = NEGATIVE[SOURCE], B = NEGATIVE[SOURCE + 1];
     constexpr u64 C = NEGATIVE[SOURCE + 2], D = NEGATIVE[SOURCE + 3];
 #pragma unroll
@@ -60,12 +60,12 @@ DEVICE void sum_runs(const Job& job, Sums& sums) {
             sums[c][i] = add_quad(sum, quad, A >> i & 1, B >> i & 1, C >> i & 1, D >> i & 1);
         }
     }
-    if constexpr (SOURCE + 4 < ORDER) sum_runs<SOURCE + 4>(job, sums);
+    if constexpr (SOURCE + 4 < ORDER) sum_runs<SOURCE + 4>(arguments, sums);
 }
 #else
 /// Adds up the staged runs.
-DEVICE void sum_runs(const Job& job, Sums& sums) {
-    const uint4* column = (const uint4*)job.matrix + lane_first_run() / 4;
+DEVICE void sum_runs(const Arguments& arguments, Sums& sums) {
+    const uint4* column = (const uint4*)arguments.matrix + lane_first_run() / 4;
 #pragma unroll 4
     for (u32 source = 0; source < ORDER; source++, column += MIX_SPLIT * MIX_RUNS / 4) {
         float weights[LANE_RUNS];

@@ -4,23 +4,24 @@
 // `matrix` is ORDER x ORDER floats, column by column.
 #include "rotation.cuh"
 
-DEVICE float sign_at(const Job& job, u64 index) {
-    return copysignf(1.0f, to_float(job.signs[index % SIGN_PERIOD]));
+DEVICE float sign_at(const Arguments& arguments, u64 index) {
+    return copysignf(1.0f, to_float(arguments.signs[index % SIGN_PERIOD]));
 }
 
-DEVICE float input_at(const Job& job, u64 index) {
-    const float value = to_float(job.input[index]);
-    return SIGNS == BEFORE ? value * sign_at(job, index) : value;
+DEVICE float input_at(const Arguments& arguments, u64 index) {
+    const float value = to_float(arguments.input[index]);
+    return SIGNS == BEFORE ? value * sign_at(arguments, index) : value;
 }
 
 /// Loads the tile, multiplied by H_K: each run becomes a signed sum of its transform's runs.
-DEVICE void load_mixed(const Job& job, Tile tile, float* work) {
+DEVICE void load_mixed(const Arguments& arguments, Tile tile, float* work) {
     for (u32 i = threadIdx.x; i < tile.len; i += THREADS) {
         const u32 run = i / RUN % ORDER;
-        const float* weights = (const float*)job.matrix + run;
+        const float* weights = (const float*)arguments.matrix + run;
         const u64 column = tile.start + i - run * RUN;
-        float sum = weights[0] * input_at(job, column);
-        for (u32 j = 1; j < ORDER; j++) sum += weights[j * ORDER] * input_at(job, column + j * RUN);
+        float sum = weights[0] * input_at(arguments, column);
+        for (u32 j = 1; j < ORDER; j++)
+            sum += weights[j * ORDER] * input_at(arguments, column + j * RUN);
         work[i] = sum;
     }
     __syncthreads();
@@ -39,9 +40,9 @@ DEVICE void transform_runs(Tile tile, float* work) {
 }
 
 /// A finished value of the transform.
-DEVICE Value result_at(const Job& job, Tile tile, const float* work, u32 i) {
-    const float value = work[i] * job.scale;
-    return from_float<Value>(SIGNS == AFTER ? value * sign_at(job, tile.start + i) : value);
+DEVICE Value result_at(const Arguments& arguments, Tile tile, const float* work, u32 i) {
+    const float value = work[i] * arguments.scale;
+    return from_float<Value>(SIGNS == AFTER ? value * sign_at(arguments, tile.start + i) : value);
 }
 
 /// Two's complement in four bits; 0 for NaN.
@@ -50,18 +51,20 @@ DEVICE u32 int4_code(float value) {
 }
 
 /// Each warp takes whole groups: once to find the peak, and again to write the codes.
-DEVICE void quantize(const Job& job, Tile tile, const float* work) {
+DEVICE void quantize(const Arguments& arguments, Tile tile, const float* work) {
     const u32 lane = threadIdx.x % WARP_SIZE, warp = threadIdx.x / WARP_SIZE;
     for (u32 first = warp * GROUP; first < tile.len; first += THREADS / WARP_SIZE * GROUP) {
-        const auto result = [&](u32 i) { return to_float(result_at(job, tile, work, first + i)); };
+        const auto result = [&](u32 i) {
+            return to_float(result_at(arguments, tile, work, first + i));
+        };
         u32 peak = 0;
         for (u32 i = lane; i < GROUP; i += WARP_SIZE) peak = max(peak, magnitude_bits(result(i)));
-        const float scale = scale_of_group(lanes_max<WARP_SIZE>(peak), job.clip);
-        if (lane == 0) job.scales[(tile.start + first) / GROUP] = scale;
+        const float scale = scale_of_group(lanes_max<WARP_SIZE>(peak), arguments.clip);
+        if (lane == 0) arguments.scales[(tile.start + first) / GROUP] = scale;
 
         const u32 per_byte = CODE == FP8 ? 1 : 2;
         for (u32 i = lane * per_byte; i < GROUP; i += WARP_SIZE * per_byte) {
-            ((u8*)job.output)[(tile.start + first + i) / per_byte] =
+            ((u8*)arguments.output)[(tile.start + first + i) / per_byte] =
                 CODE == FP8 ? e4m3_code(result(i) / scale)
                             : int4_code(result(i) / scale) | int4_code(result(i + 1) / scale) << 4;
         }
@@ -69,19 +72,20 @@ DEVICE void quantize(const Job& job, Tile tile, const float* work) {
 }
 
 /// Each block takes tiles in turn. Any sizes and any alignment will do.
-extern "C" __global__ void __launch_bounds__(THREADS) rotate(const Job job) {
+extern "C" __global__ void __launch_bounds__(THREADS) rotate(const Arguments arguments) {
     __shared__ float shared[IN_SHARED ? TILE : 1];
-    float* work = IN_SHARED ? shared : job.scratch + (u64)blockIdx.x * TILE;
-    for (u64 start = (u64)blockIdx.x * TILE; start < job.count; start += (u64)gridDim.x * TILE) {
-        const Tile tile = tile_at(job, start);
-        load_mixed(job, tile, work);
+    float* work = IN_SHARED ? shared : arguments.scratch + (u64)blockIdx.x * TILE;
+    for (u64 start = (u64)blockIdx.x * TILE; start < arguments.count;
+         start += (u64)gridDim.x * TILE) {
+        const Tile tile = tile_at(arguments, start);
+        load_mixed(arguments, tile, work);
         transform_runs(tile, work);
         if (CODE == VALUES) {
             for (u32 i = threadIdx.x; i < tile.len; i += THREADS) {
-                ((Value*)job.output)[start + i] = result_at(job, tile, work, i);
+                ((Value*)arguments.output)[start + i] = result_at(arguments, tile, work, i);
             }
         } else {
-            quantize(job, tile, work);
+            quantize(arguments, tile, work);
         }
         __syncthreads();
     }

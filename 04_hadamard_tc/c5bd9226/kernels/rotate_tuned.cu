@@ -36,52 +36,52 @@ DEVICE void run_stages(float (&values)[HELD]) {
 
 #if ORDER == 1
 /// Loads the tile straight into the first layout, with the stages of WIDENED_BITS done.
-DEVICE void load_tile(const Job& job, Tile tile, float (&values)[HELD]) {
+DEVICE void load_tile(const Arguments& arguments, Tile tile, float (&values)[HELD]) {
     uint4 vectors[HELD / VECTOR];
     const Share share = share_from(tile, First::base());
 #pragma unroll
     for (u32 r = 0; r < HELD; r += VECTOR) {
-        vectors[r / VECTOR] = load_vector(job, share, First::offset(r));
+        vectors[r / VECTOR] = load_vector(arguments, share, First::offset(r));
     }
     widen_tile(vectors, values);
 }
 #endif
 
 /// Scales, rounds to `Value` for the first and only time, and writes the results or their codes.
-DEVICE void finish(const Job& job, Tile tile, const float (&values)[HELD]) {
+DEVICE void finish(const Arguments& arguments, Tile tile, const float (&values)[HELD]) {
     const Share share = share_from(tile, Last::base());
     uint4 results[HELD / VECTOR];
 #pragma unroll
     for (u32 r = 0; r < HELD; r += VECTOR) {
         float scaled[VECTOR];
 #pragma unroll
-        for (u32 i = 0; i < VECTOR; i++) scaled[i] = values[r + i] * job.scale;
+        for (u32 i = 0; i < VECTOR; i++) scaled[i] = values[r + i] * arguments.scale;
         const uint4 rounded = pack_vector<Value>(scaled);
-        results[r / VECTOR] = with_signs<AFTER>(job, share, Last::offset(r), rounded);
-        if (!QUANTIZED) store_vector(job, share, Last::offset(r), results[r / VECTOR]);
+        results[r / VECTOR] = with_signs<AFTER>(arguments, share, Last::offset(r), rounded);
+        if (!QUANTIZED) store_vector(arguments, share, Last::offset(r), results[r / VECTOR]);
     }
 #if QUANTIZED
     if (ORDER > 1 || PASSES > 1) __syncthreads();
     stage_results<Last>(results);
-    encode_staged(job, tile);
+    encode_staged(arguments, tile);
 #endif
 }
 
 /// Each block takes one tile. The buffers and the rows are 16-byte aligned.
-extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) rotate(const Job job) {
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) rotate(const Arguments arguments) {
     __builtin_assume(threadIdx.x < THREADS);
-    const Tile tile = tile_at(job, (u64)blockIdx.x * TILE);
-    prefetch_ahead(job, tile);
+    const Tile tile = tile_at(arguments, (u64)blockIdx.x * TILE);
+    prefetch_ahead(arguments, tile);
     float values[HELD];
 #if ORDER > 1
-    mix(job, tile);
+    mix(arguments, tile);
     // Whole warps leave, and later barriers do not wait for them.
     if (threadIdx.x >= HOLDERS) return;
     read_mixed<First>(values);
     run_stages<(RUN - 1) & ~MIXED_BITS>(values);
 #else
-    load_tile(job, tile, values);
+    load_tile(arguments, tile, values);
     run_stages<(RUN - 1) & ~WIDENED_BITS>(values);
 #endif
-    finish(job, tile, values);
+    finish(arguments, tile, values);
 }

@@ -19,7 +19,7 @@ constexpr u32 RUN = 1u << RUN_BITS;
 constexpr u32 SIZE = ORDER * RUN;
 
 /// The one argument of a kernel. `output` may be `input`, so neither is `__restrict__`.
-struct Job {
+struct Arguments {
     const Value* input;
     void* output;
     /// One per group, when quantising.
@@ -36,7 +36,7 @@ struct Job {
     float clip;
 };
 
-/// A block's share of a job.
+/// A block's share of a arguments.
 struct Tile {
     /// The place of its first value.
     u64 start;
@@ -44,8 +44,8 @@ struct Tile {
     u32 len;
 };
 
-DEVICE Tile tile_at(const Job& job, u64 start) {
-    return Tile{start, (u32)min((u64)TILE, job.count - start)};
+DEVICE Tile tile_at(const Arguments& arguments, u64 start) {
+    return Tile{start, (u32)min((u64)TILE, arguments.count - start)};
 }
 
 /// The scale of a group whose largest magnitude has the bits `peak`; NaN if that is not finite.

@@ -21,30 +21,30 @@ DEVICE Share share_from(Tile tile, u32 index) {
 
 /// Flips the signs of the vector at `offset`, if TIME is when they are due.
 template <SignTime TIME>
-DEVICE uint4 with_signs(const Job& job, Share share, int offset, uint4 vector) {
+DEVICE uint4 with_signs(const Arguments& arguments, Share share, int offset, uint4 vector) {
     if (TIME != SIGNS) return vector;
     const u32 phase = share.start % SIGN_PERIOD;
-    const uint4 signs = __ldg((const uint4*)(job.signs + (phase + offset) % SIGN_PERIOD));
+    const uint4 signs = __ldg((const uint4*)(arguments.signs + (phase + offset) % SIGN_PERIOD));
     return uint4{vector.x ^ signs.x, vector.y ^ signs.y, vector.z ^ signs.z, vector.w ^ signs.w};
 }
 
 /// The input vector at `offset`; zeros past the end of the tile.
-DEVICE uint4 load_vector(const Job& job, Share share, int offset) {
-    const uint4* address = (const uint4*)(job.input + share.start + offset);
-    return with_signs<BEFORE>(job, share, offset, offset < share.len ? *address : uint4{});
+DEVICE uint4 load_vector(const Arguments& arguments, Share share, int offset) {
+    const uint4* address = (const uint4*)(arguments.input + share.start + offset);
+    return with_signs<BEFORE>(arguments, share, offset, offset < share.len ? *address : uint4{});
 }
 
 /// Writes the vector at `offset`, unless that is past the end of the tile.
-DEVICE void store_vector(const Job& job, Share share, int offset, uint4 vector) {
-    uint4* address = (uint4*)((Value*)job.output + share.start + offset);
+DEVICE void store_vector(const Arguments& arguments, Share share, int offset, uint4 vector) {
+    uint4* address = (uint4*)((Value*)arguments.output + share.start + offset);
     if (offset < share.len) store_streaming(address, vector);
 }
 
 /// Has L2 fetch the input of a later block. DRAM then stays busy while this block computes, even if
 /// it is the only one that fits its multiprocessor.
-DEVICE void prefetch_ahead(const Job& job, Tile tile) {
+DEVICE void prefetch_ahead(const Arguments& arguments, Tile tile) {
     const u64 start = tile.start + LEAD_TILES * TILE;
-    if (threadIdx.x == 0 && start + TILE <= job.count) {
-        prefetch_to_l2(job.input + start, TILE * sizeof(Value));
+    if (threadIdx.x == 0 && start + TILE <= arguments.count) {
+        prefetch_to_l2(arguments.input + start, TILE * sizeof(Value));
     }
 }

@@ -34,11 +34,11 @@ DEVICE Bucket bucket_at(const Index& index, Bases bases, Read read, u32 offset) 
 }
 
 /// What fits the budget: all seeds of a lower class, and this class's while there is room.
-struct Allowance {
+struct SeedBudget {
     u32 size_class, room;
 };
 
-DEVICE Allowance allowance_of(const Index& index, Bases bases, Read read) {
+DEVICE SeedBudget budget_of(const Index& index, Bases bases, Read read) {
     __shared__ u32 loads[SIZE_CLASSES];
     if (threadIdx.x < SIZE_CLASSES) loads[threadIdx.x] = 0;
     __syncthreads();
@@ -47,11 +47,11 @@ DEVICE Allowance allowance_of(const Index& index, Bases bases, Read read) {
         if (bucket.size > 0) atomicAdd(&loads[size_class(bucket)], bucket.size);
     }
     __syncthreads();
-    Allowance allowance{0, HIT_BUDGET};
-    while (allowance.size_class < SIZE_CLASSES && loads[allowance.size_class] <= allowance.room) {
-        allowance.room -= loads[allowance.size_class++];
+    SeedBudget budget{0, HIT_BUDGET};
+    while (budget.size_class < SIZE_CLASSES && loads[budget.size_class] <= budget.room) {
+        budget.room -= loads[budget.size_class++];
     }
-    return allowance;
+    return budget;
 }
 
 /// How many diagonals a read has, and how many of its seeds were too frequent to look at.
@@ -63,16 +63,16 @@ struct Lookup {
 DEVICE Lookup list_hits(const Index& index, Bases bases, Read read, u64* diagonals) {
     __shared__ u32 count;
     if (threadIdx.x == 0) count = 0;
-    const Allowance allowance = allowance_of(index, bases, read);
+    const SeedBudget budget = budget_of(index, bases, read);
     u32 used = 0, skipped = 0;
     for (u32 first = 0; first < read.length; first += WARP_SIZE) {
         const u32 offset = first + threadIdx.x;
         const Bucket bucket = bucket_at(index, bases, read, offset);
-        bool is_allowed = size_class(bucket) < allowance.size_class;
-        if (allowance.size_class < SIZE_CLASSES) {
-            const u32 load = size_class(bucket) == allowance.size_class ? bucket.size : 0;
+        bool is_allowed = size_class(bucket) < budget.size_class;
+        if (budget.size_class < SIZE_CLASSES) {
+            const u32 load = size_class(bucket) == budget.size_class ? bucket.size : 0;
             const Scanned<u32> loads = warp_exclusive_scan(load, 0u, Sum());
-            is_allowed |= load > 0 && used + loads.before + load <= allowance.room;
+            is_allowed |= load > 0 && used + loads.before + load <= budget.room;
             used += loads.total;
         }
         skipped += !is_allowed && size_class(bucket) >= FREQUENT_CLASS;

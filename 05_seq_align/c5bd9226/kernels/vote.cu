@@ -7,7 +7,7 @@ constexpr u32 JOIN = 64, REACH = 4000;
 constexpr u32 MAX_CANDIDATES = 16;
 /// The runner-up is always kept if it has this many votes, which a match of 19 bases gives.
 constexpr u32 RUNNER_UP_VOTES = 12;
-/// A rank holds the votes, a lot for ties, and the cluster's first diagonal.
+/// The sort key: the vote count, a hash that breaks ties, and the cluster's first diagonal.
 constexpr u32 VOTES_SHIFT = 22, PLACE_BITS = 10;
 /// A listed mismatch is its offset in the read, and then the two bits of the reference's base.
 constexpr u32 ENTRY_BITS = 12;
@@ -24,7 +24,7 @@ struct Candidate {
     u32 unshared;
 };
 
-struct Ballot {
+struct CandidateRange {
     u32 first;
     u16 count, skipped;
 };
@@ -138,50 +138,50 @@ DEVICE Candidate candidate_of(const Comparison& comparison, Scoring scoring, con
                      votes.all - votes.shared};
 }
 
-/// Appends each read's candidates, best first, and says in its ballot where they are. A block of
+/// Appends each read's candidates, best first, and says in its range where they are. A block of
 /// one warp takes a read. `candidates` has room for `MAX_CANDIDATES` a read.
 extern "C" __global__ void __launch_bounds__(WARP_SIZE)
     vote(Bases reference, Index index, Scoring scoring, Bases bases, const Read* reads,
-         Ballot* ballots, Candidate* candidates, u32* candidate_count) {
+         CandidateRange* ranges, Candidate* candidates, u32* candidate_count) {
     __shared__ u64 diagonals[HIT_BUDGET];
-    __shared__ u32 ranks[HIT_BUDGET];
+    __shared__ u32 keys[HIT_BUDGET];
     const Comparison comparison{reference, bases, reads[blockIdx.x]};
     const Lookup lookup = look_up(index, bases, comparison.read, diagonals);
 
     const Block head = bases_at(bases, comparison.read.start);
     const u64 salt = mix((u64)head.high << 32 | head.low);
     for (u32 place = threadIdx.x; place < lookup.count; place += WARP_SIZE) {
-        ranks[place] = 0;
+        keys[place] = 0;
         if (place > 0 && diagonals[place] - diagonals[place - 1] <= JOIN) continue;
         const u32 end = cluster_end(diagonals, lookup.count, place);
-        const u32 lot = mix(salt ^ diagonals[place]) >> (64 - VOTES_SHIFT + PLACE_BITS);
-        ranks[place] = votes_of(comparison, diagonals, place, end).all << VOTES_SHIFT |
-                       lot << PLACE_BITS | place;
+        const u32 tie_break = mix(salt ^ diagonals[place]) >> (64 - VOTES_SHIFT + PLACE_BITS);
+        keys[place] = votes_of(comparison, diagonals, place, end).all << VOTES_SHIFT |
+                      tie_break << PLACE_BITS | place;
     }
 
     // Lane n is left with the nth best cluster.
-    u32 kept = 0, own_rank = 0, most_votes = 0;
+    u32 kept = 0, own_key = 0, most_votes = 0;
     for (u32 last = ~0u; kept < MAX_CANDIDATES; kept++) {
         u32 next = 0;
         for (u32 place = threadIdx.x; place < lookup.count; place += WARP_SIZE) {
-            if (ranks[place] < last) next = max(next, ranks[place]);
+            if (keys[place] < last) next = max(next, keys[place]);
         }
         last = lanes_max<WARP_SIZE>(next);
         const u32 votes = last >> VOTES_SHIFT;
         most_votes = max(most_votes, votes);
         const bool is_close = 2 * votes >= most_votes || (kept == 1 && votes >= RUNNER_UP_VOTES);
         if (votes == 0 || !is_close) break;
-        if (threadIdx.x == kept) own_rank = last;
+        if (threadIdx.x == kept) own_key = last;
     }
 
     u32 first = 0;
     if (threadIdx.x == 0) {
         first = atomicAdd(candidate_count, kept);
-        ballots[blockIdx.x] = Ballot{first, (u16)kept, (u16)lookup.skipped};
+        ranges[blockIdx.x] = CandidateRange{first, (u16)kept, (u16)lookup.skipped};
     }
     first = shuffle(first, 0);
     if (threadIdx.x >= kept) return;
-    const u32 place = own_rank & first_bits(PLACE_BITS);
+    const u32 place = own_key & first_bits(PLACE_BITS);
     candidates[first + threadIdx.x] = candidate_of(comparison, scoring, diagonals, place,
                                                    cluster_end(diagonals, lookup.count, place));
 }

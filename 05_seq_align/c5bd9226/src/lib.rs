@@ -17,6 +17,7 @@
 //! ```
 
 pub mod bases;
+mod cigar;
 pub mod commands;
 mod cpu;
 pub mod engine;
@@ -25,11 +26,14 @@ pub mod gpu;
 pub mod mapping;
 mod memory;
 mod mismatches;
+pub mod pipeline;
 mod reads;
 mod reference;
 pub mod samples;
 mod scoring;
 mod seeds;
+mod settings;
+mod tasks;
 
 pub use mapping::{Index, Mapper, Settings};
 pub use reads::{MAX_READ_LENGTH, Read, Reads};

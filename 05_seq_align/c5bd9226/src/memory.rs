@@ -4,7 +4,7 @@ use bytemuck::Zeroable;
 use common::{Result, zeroed_vec};
 
 /// `len` zeros, on huge pages where the system has them: with small ones, nearly every look-up also
-/// misses the cache of addresses.
+/// misses the TLB.
 pub fn zeroed_table<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     let mut table = zeroed_vec::<T>(len)?;
     #[cfg(target_os = "linux")]

@@ -90,11 +90,11 @@ DEVICE float in_field(float place, float first_pixel, float pixel_span) {
 
 /// Writes each pixel's expected primary signal per source photon, from `samples` rays a side.
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
-    trace(const Model model, const u32 samples, float* image) {
+    trace(const Model model, const u32 samples, const u32 first_pixel, float* image) {
     __shared__ float lengths[(MATERIALS > 0 ? MATERIALS : 1) * THREADS];
     const Paths paths = {lengths + threadIdx.x};
     const Beam& beam = model.beam;
-    const u32 pixel = global_thread();
+    const u32 pixel = first_pixel + global_thread();
     const u32 column = pixel % model.screen.columns, row = pixel / model.screen.columns;
     if (row >= model.screen.rows) return;
 

@@ -5,12 +5,12 @@ use std::sync::atomic::AtomicU64;
 use std::time::Instant;
 
 use common::baseline::count_compared;
-use common::gpu::{Gpu, Transfer, alloc};
+use common::gpu::{AsView, Gpu, Transfer, alloc};
 use common::timing::{ComputeTime, elapsed_ms, time_once};
 use common::{Error, Result, ensure, zeroed_vec};
 
 use crate::cpu;
-use crate::gpu::{DeviceModel, Kernel, Tracer, Transport};
+use crate::gpu::{DeviceModel, Kernel, TraceOp, TransportOp};
 use crate::model::Model;
 use crate::pieces::pieces;
 use crate::tally::{Tallies, Total};
@@ -18,10 +18,11 @@ use crate::tally::{Tallies, Total};
 /// Where and how to compute.
 pub type Backend<'a> = common::job::Backend<'a, Kernel>;
 
-/// The photons between two reports of progress, on the CPU and on the GPU. A display's card stops
-/// a kernel that runs for seconds.
+/// The most photons between two reports of progress, on the CPU and on the GPU.
 const CPU_PIECE: u64 = 1 << 23;
 const GPU_PIECE: u64 = 1 << 28;
+/// The first launch under a display's watchdog.
+const CAUTIOUS_PIECE: u64 = 1 << 22;
 /// A prime, by which a second run on the CPU shares out the photons differently.
 const OTHER_PIECE: u64 = 1_000_003;
 
@@ -104,10 +105,15 @@ fn on_gpu(
     let mut words = alloc(&stream, model.layout.words())?;
     stream.memset_zeros(&mut words)?;
     let on_card = DeviceModel::new(&mut transfer, model)?;
-    let transport = Transport::new(gpu, &on_card, kernel)?;
-    for piece in pieces(photons, GPU_PIECE) {
-        time.gpu_ms += time_once(&stream, || transport.launch(&stream, piece.clone(), &mut words))?;
-        progress(piece.end - piece.start);
+    let transport = TransportOp::new(gpu, &on_card, kernel)?;
+    let (mut pacer, mut next) = (gpu.pacer(CAUTIOUS_PIECE, GPU_PIECE), photons.start);
+    while next < photons.end {
+        let count = pacer.size().min(photons.end - next);
+        let ms =
+            time_once(&stream, || transport.queue(&stream, next..next + count, words.view_mut()))?;
+        pacer.record(count, ms);
+        progress(count);
+        (next, time.gpu_ms) = (next + count, time.gpu_ms + ms);
     }
     transfer.download(&words)
 }
@@ -210,8 +216,8 @@ impl<'a> Camera<'a> {
         let stream = transfer.stream().clone();
         let mut image = alloc(&stream, model.layout.pixels)?;
         on_card.follow_view(model);
-        let tracer = Tracer::new(gpu, on_card)?;
-        time.gpu_ms = time_once(&stream, || tracer.launch(&stream, samples, &mut image))?;
+        let tracer = TraceOp::new(gpu, on_card)?;
+        time.gpu_ms = time_once(&stream, || tracer.queue(&stream, samples, image.view_mut()))?;
         let image = transfer.download(&image)?;
         if let Some(expected) = expected {
             compare(&image, &expected, |a, b| (a - b).abs() <= TRACE_TOLERANCE * b + DARK)?;

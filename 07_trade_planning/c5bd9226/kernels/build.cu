@@ -1,4 +1,4 @@
-// From a list of lanes to rows of edges, without sorting, in plain CUDA C++. Lanes between the same
+// From a list of arcs to rows of edges, without sorting, in plain CUDA C++. Lanes between the same
 // two nodes find each other in a hash table, and the first to arrive makes the pair of edges for
 // them all.
 #include "edges.cuh"
@@ -6,7 +6,7 @@
 constexpr u32 NONE = ~0u;
 constexpr u64 UNLIMITED = ~0ull >> 1;
 
-struct alignas(16) Lane {
+struct alignas(16) Arc {
     u32 tail, head;
     u64 capacity;
 };
@@ -16,58 +16,64 @@ DEVICE void add_up_to_limit(u64* sum, u64 amount) {
     if (atomicAdd(sum, amount) > UNLIMITED - amount) atomicExch(sum, UNLIMITED);
 }
 
-/// Where the search for the pair of nodes of `lane` starts, among `slots`.
-DEVICE u32 home_slot(const Lane& lane, u32 slots) {
-    u64 key = (u64)min(lane.tail, lane.head) << 32 | max(lane.tail, lane.head);
+/// Where the search for the pair of nodes of `arc` starts, among `slots`.
+DEVICE u32 home_slot(const Arc& arc, u32 slots) {
+    u64 key = (u64)min(arc.tail, arc.head) << 32 | max(arc.tail, arc.head);
     key = (key ^ key >> 29) * 0xbf58476d1ce4e5b9ull;
     key = (key ^ key >> 32) * 0x94d049bb133111ebull;
     return __umulhi(key >> 32, slots);
 }
 
-/// Finds each lane's leader. A leader takes a place in the row of its tail and in that of its head.
+/// Finds each arc's leader. A leader takes a place in the row of its tail and in that of its head.
 /// Also sums what each node can send and take. `table` holds leaders plus 1, and starts as zeros.
-extern "C" __global__ void join(const Lane* lanes, u32 count, u32* table, u32 slots, u32* leaders,
-                                uint2* places, u32* degrees, u64* limits) {
+/// An arc that is not between two of the `nodes`, or is past the limit, is left out and flagged.
+extern "C" __global__ void join(const Arc* arcs, u32 count, u32* table, u32 slots, u32* leaders,
+                                uint2* places, u32* degrees, u64* limits, u32 nodes,
+                                u32* is_invalid) {
     const u32 index = global_thread();
     if (index >= count) return;
-    const Lane lane = lanes[index];
+    const Arc arc = arcs[index];
     leaders[index] = NONE;
-    if (lane.tail == lane.head) return;
-    add_up_to_limit(limits + 2 * lane.tail, lane.capacity);
-    add_up_to_limit(limits + 2 * lane.head + 1, lane.capacity);
-    for (u32 slot = home_slot(lane, slots);; slot = slot + 1 < slots ? slot + 1 : 0) {
+    if (max(arc.tail, arc.head) >= nodes || arc.capacity > UNLIMITED) {
+        *is_invalid = 1;
+        return;
+    }
+    if (arc.tail == arc.head) return;
+    add_up_to_limit(limits + 2 * arc.tail, arc.capacity);
+    add_up_to_limit(limits + 2 * arc.head + 1, arc.capacity);
+    for (u32 slot = home_slot(arc, slots);; slot = slot + 1 < slots ? slot + 1 : 0) {
         const u32 leader = atomicCAS(table + slot, 0, index + 1) - 1;
         if (leader == NONE) {
             leaders[index] = index;
             places[index] =
-                make_uint2(atomicAdd(degrees + lane.tail, 1), atomicAdd(degrees + lane.head, 1));
+                make_uint2(atomicAdd(degrees + arc.tail, 1), atomicAdd(degrees + arc.head, 1));
             return;
         }
-        const Lane other = lanes[leader];
-        if (min(other.tail, other.head) == min(lane.tail, lane.head) &&
-            max(other.tail, other.head) == max(lane.tail, lane.head)) {
+        const Arc other = arcs[leader];
+        if (min(other.tail, other.head) == min(arc.tail, arc.head) &&
+            max(other.tail, other.head) == max(arc.tail, arc.head)) {
             leaders[index] = leader;
             return;
         }
     }
 }
 
-/// Writes the leaders' edges, adds each lane's capacity to its edge, and replaces its leader by
+/// Writes the leaders' edges, adds each arc's capacity to its edge, and replaces its leader by
 /// that.
-extern "C" __global__ void link(const Lane* lanes, u32 count, u32* leaders, const uint2* places,
+extern "C" __global__ void link(const Arc* arcs, u32 count, u32* leaders, const uint2* places,
                                 const u32* offsets, u32* heads, u32* twins, u64* capacities) {
     const u32 index = global_thread();
     if (index >= count || leaders[index] == NONE) return;
     const u32 leader = leaders[index];
-    const Lane lane = lanes[index];
+    const Arc arc = arcs[index];
     const uint2 place = places[leader];
-    const u32 edge = offsets[lane.tail] + (lanes[leader].tail == lane.tail ? place.x : place.y);
+    const u32 edge = offsets[arc.tail] + (arcs[leader].tail == arc.tail ? place.x : place.y);
     leaders[index] = edge;
-    add_up_to_limit(capacities + edge, lane.capacity);
+    add_up_to_limit(capacities + edge, arc.capacity);
     if (leader != index) return;
-    const u32 twin = offsets[lane.head] + place.y;
-    heads[edge] = as_head(lane.head, offsets[lane.head + 1] - offsets[lane.head]);
-    heads[twin] = as_head(lane.tail, offsets[lane.tail + 1] - offsets[lane.tail]);
+    const u32 twin = offsets[arc.head] + place.y;
+    heads[edge] = as_head(arc.head, offsets[arc.head + 1] - offsets[arc.head]);
+    heads[twin] = as_head(arc.tail, offsets[arc.tail + 1] - offsets[arc.tail]);
     twins[edge] = twin;
     twins[twin] = edge;
 }

@@ -24,13 +24,13 @@ struct alignas(8) Item {
     u32 node, segment;
 };
 
-/// What the segments of a hub have done with its excess. Zero between turns, but for `ways`.
-struct Ledger {
+/// What the segments of a hub have done with its excess. Zero between steps, but for `admissible`.
+struct HubState {
     u64 claimed, sent;
     /// The complement of the lowest neighbour's height, so that zero means none.
     u32 depth, finished;
-    /// The edges that still lead down after this turn, and those that did after the last.
-    u32 open, ways;
+    /// The edges that are still admissible after this step, and those that were after the last.
+    u32 open, admissible;
 };
 
 /// What one step leaves for the next.
@@ -77,7 +77,7 @@ struct Network {
     Capacity* residuals;
     u64* excesses;
     u32* heights;
-    Ledger* ledgers;
+    HubState* hubs;
     /// Two lists and two states, which steps and launches take in turn, and three outcomes.
     Item* lists;
     State* states;

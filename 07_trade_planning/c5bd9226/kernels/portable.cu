@@ -3,7 +3,7 @@
 
 /// Takes the next step of the query in state `turn`, if it has one, and writes the other state.
 extern "C" __global__ void __launch_bounds__(THREADS, 1) solve(const Network network, u32 turn) {
-    __shared__ Stage stage;
+    __shared__ BlockQueue stage;
     State state = network.states[turn];
     if (state.phase != DONE) advance(network, state);
     if (state.phase != DONE) take_step(network, state, stage);

@@ -2,9 +2,6 @@
 // on the card at once, which a cooperative launch ensures.
 #include "steps.cuh"
 
-/// The host gets a say after so many steps, so that a query can be interrupted.
-constexpr u32 STEPS = 1 << 12;
-
 /// Waits until `arrivals` reaches `target`, which each block adds 1 to.
 DEVICE void grid_barrier(u32* arrivals, u32 target) {
     __syncthreads();
@@ -21,13 +18,14 @@ DEVICE void grid_barrier(u32* arrivals, u32 target) {
     __syncthreads();
 }
 
-/// Takes the next steps of the query in state `turn`, and writes the other state. `arrivals` is 0.
+/// Takes up to `steps` steps of the query in state `turn`, and writes the other state. `arrivals`
+/// is 0.
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
-    solve(const Network network, u32 turn, u32* arrivals) {
-    __shared__ Stage stage;
+    solve(const Network network, u32 turn, u32 steps, u32* arrivals) {
+    __shared__ BlockQueue stage;
     __shared__ State state;
     if (threadIdx.x == 0) state = network.states[turn];
-    for (u32 step = 1; step <= STEPS; step++) {
+    for (u32 step = 1; step <= steps; step++) {
         if (threadIdx.x == 0) advance(network, state);
         __syncthreads();
         if (state.phase == DONE) break;

@@ -7,7 +7,7 @@
 
 /// Gives the next height to the unseen nodes that can push to an item's node, and lists them.
 /// Returns the node's excess in one of the threads that call for it, and 0 in the others.
-DEVICE u64 expand(const Network& network, const Outbox& outbox, Item item, bool is_crowded) {
+DEVICE u64 expand(const Network& network, const NextWorklist& next, Item item, bool is_crowded) {
     const Row row = row_of(network, item);
     const u32 height = fresh(network.heights[item.node]) + 1;
     const u64 excess = item.segment == 0 && member() == 0 ? fresh(network.excesses[item.node]) : 0;
@@ -33,7 +33,7 @@ DEVICE u64 expand(const Network& network, const Outbox& outbox, Item item, bool 
         }
 #pragma unroll
         for (u32 slot = 0; slot < EDGES; slot++) {
-            if (heights[slot] == UNSEEN) list(network, outbox, heads[slot]);
+            if (heights[slot] == UNSEEN) list(network, next, heads[slot]);
         }
     }
     return excess;

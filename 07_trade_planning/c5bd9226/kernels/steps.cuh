@@ -114,7 +114,7 @@ DEVICE void clear(const Network& network, u32 sink) {
 }
 
 /// After a search, puts what it did not reach above what it did, and lists the nodes with excess.
-DEVICE void gather(const Network& network, const Outbox& outbox, const State& state) {
+DEVICE void gather(const Network& network, const NextWorklist& next, const State& state) {
     const u32 beyond = state.level == DEAD ? DEAD : min(state.level + 1, network.nodes);
 #pragma unroll 4
     for (u32 node = global_thread(); node < network.nodes; node += grid_threads()) {
@@ -122,7 +122,7 @@ DEVICE void gather(const Network& network, const Outbox& outbox, const State& st
         const u64 excess = fresh(network.excesses[node]);
         if (height == UNSEEN) network.heights[node] = beyond;
         if (height < UNSEEN && excess > 0 && node != state.sink) {
-            list(network, outbox, as_head(node, network.offsets[node + 1] - network.offsets[node]));
+            list(network, next, as_head(node, network.offsets[node + 1] - network.offsets[node]));
         }
     }
 }
@@ -138,7 +138,8 @@ DEVICE u32 hops_for_step(const State& state, bool is_lone, bool is_crowded) {
 
 /// Searches or pushes from the listed items, and goes on with those that the block lists itself
 /// while they are few. Returns the hops that it took.
-DEVICE u32 work_through(const Network& network, const State& state, Stage& stage, Outbox& outbox) {
+DEVICE u32 work_through(const Network& network, const State& state, BlockQueue& stage,
+                        NextWorklist& next) {
     const bool is_lone = state.count <= GROUPS, is_crowded = state.count > gridDim.x * GROUPS;
     const u32 blocks = is_lone ? 1 : gridDim.x, group = threadIdx.x / GROUP;
     const u32 most_hops = hops_for_step(state, is_lone, is_crowded);
@@ -150,9 +151,9 @@ DEVICE u32 work_through(const Network& network, const State& state, Stage& stage
             const u64 words = fresh(*(const u64*)(items + index));
             const Item item = {(u32)words, (u32)(words >> 32)};
             if (state.phase == SEARCH) {
-                found += expand(network, outbox, item, is_crowded);
+                found += expand(network, next, item, is_crowded);
             } else {
-                discharge(network, outbox, item);
+                discharge(network, next, item);
             }
         }
         if (found) atomicAdd(&stage.found, found);
@@ -160,36 +161,37 @@ DEVICE u32 work_through(const Network& network, const State& state, Stage& stage
         if (threadIdx.x == 0) stage.counts[hops % 3] = 0;
         // A hub is listed for the next step, which a lone block must not put off for long.
         const bool looks = is_lone && threadIdx.x == THREADS - 1;
-        const bool holds_up_hub = __syncthreads_or(looks && fresh(outbox.outcome->listed));
-        count = *outbox.staged_count;
+        const bool holds_up_hub = __syncthreads_or(looks && fresh(next.outcome->listed));
+        count = *next.staged_count;
         if (hops == most_hops || count == 0 || count > GROUPS || holds_up_hub) return hops;
-        items = outbox.staged;
+        items = next.staged;
         first = 0, spacing = 1;
-        outbox.staged = stage.items[hops % 2];
-        outbox.staged_count = stage.counts + hops % 3;
+        next.staged = stage.items[hops % 2];
+        next.staged_count = stage.counts + hops % 3;
     }
 }
 
 /// Takes the step that `state` names. The whole grid must call.
-DEVICE void take_step(const Network& network, const State& state, Stage& stage) {
+DEVICE void take_step(const Network& network, const State& state, BlockQueue& stage) {
     Item* next_list = network.lists + state.steps % 2 * (u64)network.list_size;
-    Outbox outbox = {stage.items[0], stage.counts, next_list, network.outcomes + state.steps % 3};
+    NextWorklist next = {stage.items[0], stage.counts, next_list,
+                         network.outcomes + state.steps % 3};
     if (threadIdx.x == 0) stage.counts[0] = stage.found = 0;
     if (global_thread() == 0) network.outcomes[(state.steps + 1) % 3] = Outcome{};
     __syncthreads();
 
     u32 hops = 1;
     if (state.phase == SEARCH || state.phase == PUSH) {
-        hops = work_through(network, state, stage, outbox);
+        hops = work_through(network, state, stage, next);
     } else {
         if (state.phase == RESET) reset(network, state);
         if (state.phase == FLOOD && state.floods) flood(network, state.source);
         if (state.phase == TURN_BACK) turn_back(network, state);
         if (state.phase == CLEAR) clear(network, state.sink);
-        if (state.phase == GATHER) gather(network, outbox, state);
+        if (state.phase == GATHER) gather(network, next, state);
         const bool starts_search = state.phase != RESET && state.phase != GATHER;
-        if (starts_search && global_thread() == 0) list_row(network, outbox, state.sink);
+        if (starts_search && global_thread() == 0) list_row(network, next, state.sink);
         __syncthreads();
     }
-    flush(stage, outbox, hops);
+    flush(stage, next, hops);
 }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use common::Result;
 use rayon::prelude::*;
 
-use crate::engine::Method;
+use crate::direction::Direction;
 use crate::graph::Graph;
+use crate::method::Method;
 use crate::network::Query;
-use crate::plan::Plan;
 
 const NONE: u32 = u32::MAX;
 /// A relabel counts as its edges and this many more.
@@ -251,29 +251,32 @@ impl<C: Capacity> Solver<C> {
 }
 
 impl<C: Capacity> Method for Solver<C> {
-    fn plan(&self, query: Query) -> Plan {
-        self.graph.plan(query)
+    fn direction(&self, query: Query) -> Direction {
+        self.graph.direction(query)
     }
 
-    fn solve(&mut self, plan: Plan) -> Result<u64> {
+    fn solve(&mut self, direction: Direction) -> Result<u64> {
         for (edge, &capacity) in self.edges.iter_mut().zip(&self.graph.capacities) {
-            edge.residual =
-                C::narrowed(if plan.is_reversed { edge.total.into() - capacity } else { capacity });
+            edge.residual = C::narrowed(if direction.is_reversed {
+                edge.total.into() - capacity
+            } else {
+                capacity
+            });
         }
         self.nodes.fill(Node::default());
-        self.nodes[plan.start as usize].excess = plan.supply;
-        if plan.floods() {
-            for edge in self.graph.row(plan.start) {
-                self.push(plan.start, edge, self.edges[edge].residual);
+        self.nodes[direction.start as usize].excess = direction.supply;
+        if direction.floods() {
+            for edge in self.graph.row(direction.start) {
+                self.push(direction.start, edge, self.edges[edge].residual);
             }
         }
-        self.drain(plan.end);
-        Ok(self.nodes[plan.end as usize].excess)
+        self.drain(direction.end);
+        Ok(self.nodes[direction.end as usize].excess)
     }
 
-    fn finish(&mut self, plan: Plan, _: u64) -> Result<(Arc<Graph>, Vec<u64>)> {
-        self.nodes[plan.end as usize].excess = 0;
-        self.drain(plan.start);
+    fn finish(&mut self, direction: Direction, _: u64) -> Result<(Arc<Graph>, Vec<u64>)> {
+        self.nodes[direction.end as usize].excess = 0;
+        self.drain(direction.start);
         Ok((self.graph.clone(), self.edges.par_iter().map(|edge| edge.residual.into()).collect()))
     }
 }

@@ -2,29 +2,18 @@
 
 use std::sync::Arc;
 
-use common::{Result, ensure};
+use common::Result;
 
 use crate::cpu;
+use crate::direction::Direction;
 use crate::flow::Flow;
 use crate::gpu::{self, Kernel};
 use crate::graph::Graph;
-use crate::network::{Network, Query, UNLIMITED};
-use crate::plan::Plan;
+use crate::method::Method;
+use crate::network::{Network, Query, check_bounded};
 
 /// Where and how to compute.
 pub type Backend<'a> = common::job::Backend<'a, Kernel>;
-
-/// What each solver does.
-pub(crate) trait Method: Send {
-    fn plan(&self, query: Query) -> Plan;
-
-    /// The value of a maximum flow.
-    fn solve(&mut self, plan: Plan) -> Result<u64>;
-
-    /// After `solve` gave `value`, returns the stranded excess to the start. Gives the graph and
-    /// the residual of each of its edges.
-    fn finish(&mut self, plan: Plan, value: u64) -> Result<(Arc<Graph>, Vec<u64>)>;
-}
 
 /// A network that is ready for any number of queries.
 pub struct Solver {
@@ -38,7 +27,7 @@ pub struct Answer<'a> {
     /// In the units of the capacities.
     pub value: u64,
     query: Query,
-    plan: Plan,
+    direction: Direction,
     solver: &'a mut Solver,
 }
 
@@ -69,18 +58,17 @@ impl Solver {
 
     /// Solves `query`. A flow that is unbounded, or does not fit in 63 bits, is an error.
     pub fn solve(&mut self, query: Query) -> Result<Answer<'_>> {
-        let plan = self.method.plan(query.check(self.nodes)?);
-        let value = self.method.solve(plan)?;
-        ensure!(value < UNLIMITED, "the flow is unbounded, or too large to count in 63 bits");
-        Ok(Answer { value, query, plan, solver: self })
+        let direction = self.method.direction(query.check(self.nodes)?);
+        let value = check_bounded(self.method.solve(direction)?)?;
+        Ok(Answer { value, query, direction, solver: self })
     }
 }
 
 impl Answer<'_> {
     /// A flow of that value.
     pub fn flow(self) -> Result<Flow> {
-        let (graph, residuals) = self.solver.method.finish(self.plan, self.value)?;
-        let edges = graph.flows(self.plan, &residuals);
+        let (graph, residuals) = self.solver.method.finish(self.direction, self.value)?;
+        let edges = graph.flows(self.direction, &residuals);
         Ok(Flow::new(graph, self.query, self.value, edges))
     }
 }

@@ -1,4 +1,4 @@
-//! What a maximum flow says beyond its value: the load of each lane, the bottleneck and its proof.
+//! What a maximum flow says beyond its value: the load of each arc, the bottleneck and its proof.
 
 use std::sync::Arc;
 
@@ -54,11 +54,11 @@ impl Flow {
         reached
     }
 
-    /// The flow on each lane of the network that was solved. Parallel lanes fill up in
+    /// The flow on each arc of the network that was solved. Parallel arcs fill up in
     /// their order.
     pub fn on_lanes(&self, network: &Network) -> Vec<u64> {
         let mut left = self.edges.clone();
-        let flows = network.lanes().iter().zip(&self.graph.lane_edges).map(|(lane, &edge)| {
+        let flows = network.lanes().iter().zip(&self.graph.arc_edges).map(|(lane, &edge)| {
             let Some(left) = left.get_mut(edge as usize) else { return 0 };
             let amount = lane.capacity.min(*left);
             *left -= amount;
@@ -79,7 +79,7 @@ impl Flow {
     }
 }
 
-/// The numbers of the lanes that lead from `source_side` to the rest.
+/// The numbers of the arcs that lead from `source_side` to the rest.
 pub fn cut_lanes<'n>(network: &'n Network, source_side: &'n [bool]) -> impl Iterator<Item = usize> {
     (0..network.lanes().len()).filter(|&index| {
         let lane = network.lanes()[index];

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
+use crate::direction::Direction;
 use crate::network::{Lane, Network, Query, UNLIMITED};
-use crate::plan::Plan;
 
-/// Rows of edges. Parallel lanes are added up, and loops are left out.
+/// Rows of edges. Parallel arcs are added up, and loops are left out.
 #[derive(Debug)]
 pub struct Graph {
     pub offsets: Vec<u32>,
@@ -16,8 +16,8 @@ pub struct Graph {
     /// The edge that runs the other way.
     pub twins: Vec<u32>,
     pub capacities: Vec<u64>,
-    /// The edge that each lane is part of; `u32::MAX` for a loop.
-    pub lane_edges: Vec<u32>,
+    /// The edge that each arc is part of; `u32::MAX` for a loop.
+    pub arc_edges: Vec<u32>,
 }
 
 fn add(a: u64, b: u64) -> u64 {
@@ -39,7 +39,7 @@ fn rows_mut<'a, T>(mut values: &'a mut [T], offsets: &[u32]) -> Vec<&'a mut [T]>
     rows.map(|row| row.expect("the offsets are within the values")).collect()
 }
 
-/// For each node, its lanes in and out: the other node in the high word, and the lane's number and
+/// For each node, its arcs in and out: the other node in the high word, and the arc's number and
 /// whether it comes in in the low word.
 fn incidences(network: &Network) -> (Vec<u32>, Vec<u64>) {
     let lanes =
@@ -76,7 +76,7 @@ impl Graph {
 
         let edges = offsets[network.nodes()] as usize;
         let (mut heads, mut capacities) = (vec![0; edges], vec![0; edges]);
-        // A lane between the two nodes, by which the twins find each other.
+        // An arc between the two nodes, by which the twins find each other.
         let mut twins = vec![0; edges];
         let by_lane: Vec<_> = (0..2 * network.lanes().len())
             .into_par_iter()
@@ -104,8 +104,8 @@ impl Graph {
         );
         twins.par_iter_mut().for_each(|link| *link = by_lane[*link as usize ^ 1].load(Relaxed));
 
-        let lane_edges = by_lane.par_iter().step_by(2).map(|edge| edge.load(Relaxed)).collect();
-        Self { offsets, heads, twins, capacities, lane_edges }
+        let arc_edges = by_lane.par_iter().step_by(2).map(|edge| edge.load(Relaxed)).collect();
+        Self { offsets, heads, twins, capacities, arc_edges }
     }
 
     /// Whether an edge and its twin can together pass 32 bits.
@@ -138,16 +138,16 @@ impl Graph {
     }
 
     /// How to solve `query`.
-    pub fn plan(&self, query: Query) -> Plan {
+    pub fn direction(&self, query: Query) -> Direction {
         let sent = self.row(query.source).map(|edge| self.capacities[edge]).fold(0, add);
         let taken = self.row(query.sink).map(|edge| self.capacity_against(edge)).fold(0, add);
-        Plan::new(query, sent, taken)
+        Direction::new(query, sent, taken)
     }
 
-    /// The net flow along each edge, or 0 where it runs the other way, from the residuals of a plan.
-    pub fn flows(&self, plan: Plan, residuals: &[u64]) -> Vec<u64> {
+    /// The net flow along each edge, or 0 where it runs the other way, from the residuals of a direction.
+    pub fn flows(&self, direction: Direction, residuals: &[u64]) -> Vec<u64> {
         let flows = (0..self.edges()).into_par_iter().map(|edge| {
-            let own = if plan.is_reversed { self.twins[edge] as usize } else { edge };
+            let own = if direction.is_reversed { self.twins[edge] as usize } else { edge };
             self.capacities[edge].saturating_sub(residuals[own])
         });
         flows.collect()

@@ -1,7 +1,7 @@
 //! Exact maximum flow, on the GPU or the CPU.
 //!
 //! A [`Network`] is read from [`files`] or built in code. It goes to a [`Solver`] once,
-//! which then answers any number of queries. [`flow`] has the lanes' loads, the cut and the routes.
+//! which then answers any number of queries. [`flow`] has the arcs' loads, the cut and the routes.
 //!
 //! ```
 //! use trade_planning::{Lane, Network, Query, Solver};
@@ -17,13 +17,14 @@
 
 pub mod commands;
 mod cpu;
+mod direction;
 pub mod engine;
 pub mod files;
 pub mod flow;
 pub mod gpu;
 mod graph;
+mod method;
 pub mod network;
-mod plan;
 mod routes;
 pub mod samples;
 

@@ -7,8 +7,14 @@ use common::input::quoted;
 use common::{Result, ensure, invalid};
 use rayon::prelude::*;
 
-/// The capacity of a lane without a limit. No flow may reach it.
+/// The capacity of an arc without a limit. No flow may reach it.
 pub const UNLIMITED: u64 = i64::MAX as u64;
+
+/// Refuses a flow that has reached that.
+pub(crate) fn check_bounded(value: u64) -> Result<u64> {
+    ensure!(value < UNLIMITED, "the flow is unbounded, or too large to count in 63 bits");
+    Ok(value)
+}
 
 /// A directed arc.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
@@ -100,7 +106,7 @@ impl Query {
     }
 }
 
-/// Nodes and lanes. Parallel lanes, opposite lanes and loops are all allowed.
+/// Nodes and arcs. Parallel arcs, opposite arcs and loops are all allowed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Network {
     names: Names,
@@ -112,7 +118,7 @@ pub struct Network {
 }
 
 impl Network {
-    /// The most nodes, and the most lanes. Twice that many edges are counted in 31 bits.
+    /// The most nodes, and the most arcs. Twice that many edges are counted in 31 bits.
     pub const MAX_SIZE: usize = (1 << 30) - 1;
 
     /// Refuses sizes past the limit, and nodes that would fill the memory without being used.
@@ -144,7 +150,7 @@ impl Network {
         Self::new(Names::Numbered { first: 0, count }, lanes)
     }
 
-    /// The network with the opposite of each lane added after it.
+    /// The network with the opposite of each arc added after it.
     pub fn mirrored(mut self) -> Result<Self> {
         Self::check_size(self.nodes() as u64, 2 * self.lanes.len() as u64)?;
         let both_ways = |&lane: &Lane| [lane, Lane { tail: lane.head, head: lane.tail, ..lane }];
@@ -162,7 +168,7 @@ impl Network {
         &self.names
     }
 
-    /// Its lanes, in the order of the file.
+    /// Its arcs, in the order of the file.
     pub fn lanes(&self) -> &[Lane] {
         &self.lanes
     }

@@ -108,7 +108,7 @@ pub fn rmf(side: u32, frames: u32) -> Vec<Lane> {
     lanes.collect()
 }
 
-/// A network of the course's kind at any size, with its lanes sorted, and ten queries.
+/// A network of the course's kind at any size, with its arcs sorted, and ten queries.
 pub fn sized(nodes: u64, arcs: u64, seed: u64) -> Result<(Network, Vec<Query>)> {
     ensure!(nodes >= 2 && arcs >= 1, "a network needs two nodes and an arc");
     Network::check_size(nodes, arcs)?;
@@ -131,7 +131,7 @@ pub fn sized(nodes: u64, arcs: u64, seed: u64) -> Result<(Network, Vec<Query>)> 
 }
 
 impl Sample {
-    /// The network, with its lanes sorted, and the queries. But for the course's, the first is between
+    /// The network, with its arcs sorted, and the queries. But for the course's, the first is between
     /// its terminals, and hard; the others are between random nodes.
     pub fn generate(self) -> Result<(Network, Vec<Query>)> {
         let (nodes, mut lanes) = match self {

@@ -9,7 +9,7 @@ DEVICE int disc_reach(int radius, int offset) {
 /// Each thread filters one pixel, reading its neighbours from global memory.
 extern "C" __global__ void filter(Image image, Falloff falloff, const u8* __restrict__ radii,
                                   Sample* __restrict__ out) {
-    const u64 index = global_thread();
+    const u64 index = (u64)image.first_block * blockDim.x + global_thread();
     if (index >= (u64)image.width * image.height) return;
     const int x = index % image.width, y = index / image.width;
     const int radius = ADAPTIVE ? min((int)radii[index], RADIUS) : RADIUS;

@@ -17,6 +17,8 @@ enum Border { REFLECT101, REPLICATE, REFLECT, WRAP, CONSTANT };
 struct Image {
     const Sample* samples;
     int width, height;
+    /// The blocks that earlier launches have done, where one launch for all would take too long.
+    u32 first_block;
 };
 
 /// A neighbour's weight is 2^-(spatial * distance^2 + (colour * difference)^2).
@@ -72,5 +74,6 @@ DEVICE void store_pixel(Sample* out, Image image, int x, int y, Colour colour) {
 template <int COLS, int ROWS>
 DEVICE int2 tile_corner(Image image) {
     const u32 across = (image.width + COLS - 1) / COLS;
-    return int2{(int)(blockIdx.x % across * COLS), (int)(blockIdx.x / across * ROWS)};
+    const u32 tile = image.first_block + blockIdx.x;
+    return int2{(int)(tile % across * COLS), (int)(tile / across * ROWS)};
 }

@@ -43,11 +43,11 @@ const SPHERE: u32 = 2;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Sheet<R> {
     pub place: Placement<R>,
-    radius: R,
-    inner: R,
-    half_length: R,
-    inverse_radius: R,
-    shape: u32,
+    pub(crate) radius: R,
+    pub(crate) inner: R,
+    pub(crate) half_length: R,
+    pub(crate) inverse_radius: R,
+    pub(crate) shape: u32,
     pub stops: u32,
 }
 plain_data!(Sheet, 16 reals + 8 bytes);

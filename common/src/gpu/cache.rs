@@ -39,7 +39,8 @@ impl Cache {
         build: impl FnOnce() -> Result<Vec<u8>>,
     ) -> Result<Vec<u8>> {
         let Some(folder) = &self.folder else { return build() };
-        let identity = (nvrtc_version, source.options(target), source.file, &source.headers);
+        let identity =
+            (nvrtc_version, source.options(target), source.checked_text(), &source.headers);
         let key = Sha256::digest(format!("{identity:?}"));
         let path = folder.join(format!("{}-{key:x}", source.file.name));
         if let Some(image) = read_intact(&path) {

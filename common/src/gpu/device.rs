@@ -3,17 +3,14 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
-use cudarc::driver::{
-    CudaContext, CudaFunction, CudaModule, CudaSlice, CudaStream, DeviceRepr, DriverError,
-    ValidAsZeroBits,
-};
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
+use cudarc::driver::{CudaContext, CudaFunction, CudaModule, CudaStream, DriverError};
 use cudarc::nvrtc::Ptx;
 use once_cell::sync::OnceCell;
 
 use super::cache::Cache;
 use super::nvrtc::Nvrtc;
-use super::{Arch, KernelSource, Target};
+use super::{Arch, Function, KernelSource, Pacer, Target};
 use crate::{Error, Result};
 
 /// Freed device memory that stays in the pool, so that streamed chunks reuse their buffers.
@@ -30,6 +27,9 @@ pub struct Gpu {
     multiprocessors: usize,
     l2_bytes: usize,
     shared_bytes: usize,
+    warp_size: u32,
+    has_watchdog: bool,
+    setup_stream: OnceCell<Arc<CudaStream>>,
     nvrtc: Nvrtc,
     target: Target,
     cache: Cache,
@@ -39,15 +39,16 @@ pub struct Gpu {
 impl Gpu {
     /// Opens card `ordinal`, to run its own code or that of the older `arch`.
     ///
-    /// cudarc's event tracking is off in this context: a buffer belongs to the stream that made it,
-    /// and using it on another takes an explicit `wait` or `join`.
+    /// cudarc's event tracking is off in this context, since a graph could not capture its waits.
+    /// Operators, [`Launch`](super::Launch) and [`Transfer`](super::Transfer) keep each buffer in
+    /// order by themselves. cudarc's own calls do not: give those the stream that made the buffer.
     pub fn open(ordinal: usize, arch: Option<Arch>) -> Result<Self> {
         let cards = card_count()?;
         if ordinal >= cards {
             return Err(Error::NoGpu(format!("there is no GPU {ordinal}; {cards} found")));
         }
         let context = CudaContext::new(ordinal)?;
-        // SAFETY: nothing is allocated yet, and the workspace keeps each buffer on one stream.
+        // SAFETY: nothing is allocated yet, and `launch::in_order` does the ordering instead.
         unsafe { context.disable_event_tracking() };
         keep_freed_memory(&context)?;
         Self::in_context(context, arch)
@@ -55,11 +56,19 @@ impl Gpu {
 
     /// Works in the context of another cudarc program, leaving its settings as they are.
     pub fn in_context(context: Arc<CudaContext>, arch: Option<Arch>) -> Result<Self> {
-        let nvrtc = Nvrtc::load()?;
         let (major, minor) = context.compute_capability()?;
-        let target =
-            Target::choose(Arch((10 * major + minor) as u32), &nvrtc.architectures()?, arch)?;
-        check_driver_loads(nvrtc, target)?;
+        let card = Arch((10 * major + minor) as u32);
+        if card < Arch::OLDEST_PORTABLE {
+            return Err(Error::NoGpu(format!(
+                "the {} is sm_{}; the kernels need sm_70 (V100) or later",
+                context.name()?,
+                card.0
+            )));
+        }
+        let (nvrtc, target) = Nvrtc::find(|nvrtc| {
+            let target = Target::choose_portable(card, &nvrtc.architectures()?, arch)?;
+            check_driver_loads(nvrtc, target).map(|()| (nvrtc, target))
+        })?;
         let attribute = |name| context.attribute(name).map(|value| value as usize);
         Ok(Self {
             name: context.name()?,
@@ -69,6 +78,9 @@ impl Gpu {
                 Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
             )?
             .min(target.arch().max_shared_bytes()),
+            warp_size: attribute(Attribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE)? as u32,
+            has_watchdog: attribute(Attribute::CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT)? != 0,
+            setup_stream: OnceCell::new(),
             context,
             nvrtc,
             target,
@@ -80,6 +92,43 @@ impl Gpu {
     /// The card's name.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Its context, in which another framework's stream can be wrapped.
+    pub fn context(&self) -> &Arc<CudaContext> {
+        &self.context
+    }
+
+    /// The compiler that was chosen for it.
+    pub fn nvrtc(&self) -> Nvrtc {
+        self.nvrtc
+    }
+
+    /// The lanes of a warp. Kernels know it as `WARP_SIZE`.
+    pub fn warp_size(&self) -> u32 {
+        self.warp_size
+    }
+
+    /// Whether it can run more than the portable kernels.
+    pub fn runs_tuned(&self) -> bool {
+        self.target.arch() >= Arch::OLDEST && self.warp_size == 32
+    }
+
+    /// Whether the driver stops long kernels, as it does where the card drives a display.
+    pub fn has_watchdog(&self) -> bool {
+        self.has_watchdog
+    }
+
+    /// Sizes launches of up to `most`. Under a watchdog the first is only `cautious`: what a card
+    /// thirty times slower than an H100 does in a second at worst.
+    pub fn pacer(&self, cautious: u64, most: u64) -> Pacer {
+        Pacer::new(if self.has_watchdog { cautious } else { most }, most)
+    }
+
+    /// The memory that nobody has allocated.
+    pub fn free_bytes(&self) -> Result<usize> {
+        self.context.bind_to_thread()?;
+        Ok(self.context.mem_get_info()?.0)
     }
 
     /// What kernels are compiled to.
@@ -103,9 +152,11 @@ impl Gpu {
     }
 
     /// How many copies of an input of `bytes` to take in turn so that each has left L2 before its
-    /// next use. The cap leaves inputs under a sixty-fourth of L2 cached.
+    /// next use. The cap leaves inputs under a sixty-fourth of L2 cached. On a full card there are
+    /// fewer, to leave room for outputs many times as large.
     pub fn cold_copies(&self, bytes: usize) -> usize {
-        (8 * self.l2_bytes).div_ceil(bytes.max(1)).clamp(1, 64)
+        let fitting = self.free_bytes().unwrap_or(0) / 12 / bytes.max(1);
+        (8 * self.l2_bytes).div_ceil(bytes.max(1)).min(fitting).clamp(1, 64)
     }
 
     /// A stream that runs independently of all others.
@@ -113,12 +164,36 @@ impl Gpu {
         Ok(self.context.new_stream()?)
     }
 
-    /// The kernel `entry` of `source`: already loaded, from the disk cache, or compiled now.
+    /// The stream on which operators upload their tables while they are built.
+    pub fn setup_stream(&self) -> Result<&Arc<CudaStream>> {
+        self.setup_stream.get_or_try_init(|| self.new_stream())
+    }
+
+    /// The kernel `entry` of `source`, for a [`Launch`](super::Launch).
+    pub fn load(&self, source: &KernelSource, entry: &str) -> Result<Function> {
+        Ok(Function { loaded: self.function(source, entry)?, device: self.context.ordinal() })
+    }
+
+    /// The same for a kernel that is launched with `shared_bytes` of dynamic shared memory.
+    pub fn load_with_shared(
+        &self,
+        source: &KernelSource,
+        entry: &str,
+        shared_bytes: u32,
+    ) -> Result<Function> {
+        Ok(Function {
+            loaded: self.function_with_shared(source, entry, shared_bytes)?,
+            device: self.context.ordinal(),
+        })
+    }
+
+    /// cudarc's form of the kernel `entry` of `source`: already loaded, from the disk cache, or compiled now.
     pub fn function(&self, source: &KernelSource, entry: &str) -> Result<CudaFunction> {
         self.context.bind_to_thread()?;
         // Threads compile different sources side by side, and each source once.
         let cell = lock(&self.modules).entry(source.clone()).or_default().clone();
         let module = cell.get_or_try_init(|| -> Result<_> {
+            let source = &source.clone().define("WARP_SIZE", self.warp_size);
             let compile = || Ok(self.nvrtc.compile(source, self.target)?.image);
             let image =
                 self.cache.get_or_build(source, self.target, self.nvrtc.version(), compile)?;
@@ -147,32 +222,20 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A device buffer of unspecified content. One that does not fit is refused with the sizes.
-pub fn alloc<T: DeviceRepr + ValidAsZeroBits + bytemuck::Pod>(
-    stream: &Arc<CudaStream>,
-    len: usize,
-) -> Result<CudaSlice<T>> {
-    let needed = len.saturating_mul(size_of::<T>());
-    let too_large = || Ok(Error::DeviceMemory { needed, free: stream.context().mem_get_info()?.0 });
-    if needed > isize::MAX as usize {
-        return too_large().and_then(Err);
-    }
-    // SAFETY: any bits are a valid `T`.
-    match unsafe { stream.alloc(len) } {
-        Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => too_large().and_then(Err),
-        allocated => Ok(allocated?),
-    }
-}
-
-/// The number of cards, or an error that says what is missing.
-pub fn card_count() -> Result<usize> {
-    // cudarc panics on a missing library, so that is asked first.
+/// Refuses a machine without the driver's library, on which cudarc would panic. It starts nothing.
+pub fn check_driver() -> Result<()> {
     // SAFETY: loading NVIDIA's library runs only its own initialisers.
     if !unsafe { sys::is_culib_present() } {
         return Err(Error::NoGpu(
             "no NVIDIA driver (libcuda.so.1) was found; install one for CUDA 11.8 or later".into(),
         ));
     }
+    Ok(())
+}
+
+/// The number of cards, or an error that says what is missing.
+pub fn card_count() -> Result<usize> {
+    check_driver()?;
     // The code is shown bare because a stub driver cannot even describe its errors.
     let count = CudaContext::device_count().map_err(|DriverError(code)| {
         Error::NoGpu(format!(
@@ -203,7 +266,7 @@ fn check_driver_loads(nvrtc: Nvrtc, target: Target) -> Result<()> {
     }
     Err(Error::NoGpu(format!(
         "the driver is for CUDA {}.{} and cannot load {target} code from NVRTC {}.{}; update the \
-         driver or install the NVRTC of its version",
+         driver, or run common/scripts/install-nvrtc for one that suits it",
         driver.0, driver.1, compiler.0, compiler.1
     )))
 }

@@ -3,8 +3,12 @@
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use cudarc::driver::{CudaEvent, CudaStream, CudaView, CudaViewMut, DeviceRepr, PinnedHostSlice};
+use cudarc::driver::{
+    CudaEvent, CudaStream, CudaView, CudaViewMut, DeviceRepr, PinnedHostSlice, result,
+};
 
+use super::AsView;
+use super::launch::in_order;
 use crate::Result;
 
 /// A pinned buffer tied to one stream. The host gets at it only once its copies are over.
@@ -38,15 +42,23 @@ impl Pinned {
 
     /// Queues a copy of the first elements that fills `target`.
     pub fn upload<T: Pod + DeviceRepr>(&mut self, target: &mut CudaViewMut<T>) -> Result<()> {
-        let stream = self.stream.clone();
-        stream.memcpy_htod(self.settled(target.len())?, target)?;
+        let (stream, target) = (self.stream.clone(), target.view_mut());
+        let (address, values) = (target.address(), self.settled::<T>(target.len())?);
+        in_order(&stream, &[target.0.loan], || {
+            // SAFETY: both sides are that long, and `copied` keeps the host's side until the copy is over.
+            Ok(unsafe { result::memcpy_htod_async(address, values, stream.cu_stream()) }?)
+        })?;
         Ok(self.copied.record(&stream)?)
     }
 
     /// Queues a copy of `source` into the first elements.
     pub fn download<T: Pod + DeviceRepr>(&mut self, source: &CudaView<T>) -> Result<()> {
-        let stream = self.stream.clone();
-        stream.memcpy_dtoh(source, self.settled(source.len())?)?;
+        let (stream, source) = (self.stream.clone(), source.view());
+        let (address, values) = (source.address(), self.settled::<T>(source.len())?);
+        in_order(&stream, &[source.loan], || {
+            // SAFETY: both sides are that long, and `copied` keeps the host's side until the copy is over.
+            Ok(unsafe { result::memcpy_dtoh_async(values, address, stream.cu_stream()) }?)
+        })?;
         Ok(self.copied.record(&stream)?)
     }
 }

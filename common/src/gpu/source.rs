@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
+use super::StructLayout;
 use crate::{Error, Result, ensure, invalid};
 
 /// A CUDA C++ file embedded in the program.
@@ -31,6 +32,7 @@ pub struct KernelSource {
     pub(super) file: KernelFile,
     pub(super) headers: Vec<KernelFile>,
     flags: Vec<String>,
+    layouts: Vec<StructLayout>,
 }
 
 impl KernelSource {
@@ -41,7 +43,7 @@ impl KernelSource {
             kernel_file!("collectives.cuh"),
             kernel_file!("ptx.cuh"),
         ];
-        Self { file, headers, flags: Vec::new() }
+        Self { file, headers, flags: Vec::new(), layouts: Vec::new() }
     }
 
     /// Makes one more header available.
@@ -54,6 +56,19 @@ impl KernelSource {
     pub fn define(mut self, name: &str, value: impl Display) -> Self {
         self.flags.push(format!("-D{name}={value}"));
         self
+    }
+
+    /// Makes it fail to compile unless its struct has this [`layout!`](crate::layout).
+    pub fn shares(mut self, layout: StructLayout) -> Self {
+        self.layouts.push(layout);
+        self
+    }
+
+    /// The file's text, and then the assertions of those layouts.
+    pub(super) fn checked_text(&self) -> String {
+        let mut text = format!("{}\n", self.file.text);
+        self.layouts.iter().for_each(|layout| layout.assert_in(&mut text));
+        text
     }
 
     /// Fuses a multiplication and an addition only where the code says `fma`, as Rust does.
@@ -90,8 +105,10 @@ impl Display for KernelSource {
 pub struct Arch(pub u32);
 
 impl Arch {
-    /// The oldest architecture that the kernels support.
+    /// The oldest architecture that all kernels support.
     pub const OLDEST: Self = Self(75);
+    /// The oldest that the portable ones do: the V100's.
+    pub const OLDEST_PORTABLE: Self = Self(70);
     /// The environment variable that stands in for `--arch`.
     pub const ENV: &str = "LEARNING_CUDA_ARCH";
 
@@ -146,6 +163,20 @@ impl Target {
             usable().map(|arch| Self::Ptx(arch).to_string()).collect::<Vec<_>>().join(", ")
         );
         Ok(if arch == card { Self::Cubin(arch) } else { Self::Ptx(arch) })
+    }
+
+    /// The same where the portable kernels will do, which a V100 runs too.
+    pub fn choose_portable(card: Arch, supports: &[Arch], wants: Option<Arch>) -> Result<Self> {
+        if !(Arch::OLDEST_PORTABLE..Arch::OLDEST).contains(&card) || wants.is_some() {
+            return Self::choose(card, supports, wants);
+        }
+        let too_new = || {
+            Error::NoGpu(format!(
+                "an sm_{} card needs NVRTC 12; run common/scripts/install-nvrtc",
+                card.0
+            ))
+        };
+        supports.contains(&card).then_some(Self::Cubin(card)).ok_or_else(too_new)
     }
 
     /// The architecture whose instructions the code may use.

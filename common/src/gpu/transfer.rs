@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use cudarc::driver::{CudaSlice, CudaStream, DeviceRepr, ValidAsZeroBits};
+use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DeviceRepr, ValidAsZeroBits};
 
 use super::{Gpu, Pinned, alloc};
 use crate::Result;
@@ -15,6 +15,7 @@ use crate::Result;
 pub struct Transfer {
     stream: Arc<CudaStream>,
     stages: [Pinned; 2],
+    piece_bytes: usize,
 }
 
 impl Transfer {
@@ -23,9 +24,14 @@ impl Transfer {
 
     /// Makes a new stream and its buffers.
     pub fn new(gpu: &Gpu) -> Result<Self> {
+        Self::with_piece_bytes(gpu, Self::PIECE_BYTES)
+    }
+
+    /// The same with smaller pieces, for one of many workers: pinning is slow.
+    pub fn with_piece_bytes(gpu: &Gpu, piece_bytes: usize) -> Result<Self> {
         let stream = gpu.new_stream()?;
-        let stage = || Pinned::new(&stream, Self::PIECE_BYTES);
-        Ok(Self { stages: [stage()?, stage()?], stream })
+        let stage = || Pinned::new(&stream, piece_bytes);
+        Ok(Self { stages: [stage()?, stage()?], stream, piece_bytes })
     }
 
     /// The stream on which the copies are ordered.
@@ -39,7 +45,16 @@ impl Transfer {
         T: Pod + DeviceRepr + ValidAsZeroBits,
     {
         let mut buffer = alloc(&self.stream, values.len())?;
-        let piece_len = Self::PIECE_BYTES / size_of::<T>();
+        self.upload_into(values, &mut buffer.as_view_mut()).map(|()| buffer)
+    }
+
+    /// Queues a copy of `values` into the start of `buffer`.
+    pub fn upload_into<T: Pod + DeviceRepr>(
+        &mut self,
+        values: &[T],
+        buffer: &mut CudaViewMut<T>,
+    ) -> Result<()> {
+        let piece_len = self.piece_bytes / size_of::<T>();
         for (index, piece) in values.chunks(piece_len).enumerate() {
             self.stages.swap(0, 1);
             let stage = &mut self.stages[0];
@@ -47,16 +62,36 @@ impl Transfer {
             let start = index * piece_len;
             stage.upload(&mut buffer.slice_mut(start..start + piece.len()))?;
         }
-        Ok(buffer)
+        Ok(())
     }
 
     /// Passes `buffer` to `consume` piece by piece, after the work already on the stream.
     pub fn download_with<T: Pod + DeviceRepr>(
         &mut self,
         buffer: &CudaSlice<T>,
+        consume: impl FnMut(&[T]) -> Result<()>,
+    ) -> Result<()> {
+        self.download_pieces(&buffer.as_view(), consume)
+    }
+
+    /// Fills `values` from the start of `buffer`, after the work already on the stream.
+    pub fn download_into<T: Pod + DeviceRepr>(
+        &mut self,
+        buffer: &CudaView<T>,
+        mut values: &mut [T],
+    ) -> Result<()> {
+        self.download_pieces(&buffer.slice(..values.len()), |piece| {
+            values.split_off_mut(..piece.len()).expect("the lengths agree").copy_from_slice(piece);
+            Ok(())
+        })
+    }
+
+    fn download_pieces<T: Pod + DeviceRepr>(
+        &mut self,
+        buffer: &CudaView<T>,
         mut consume: impl FnMut(&[T]) -> Result<()>,
     ) -> Result<()> {
-        let piece_len = Self::PIECE_BYTES / size_of::<T>();
+        let piece_len = self.piece_bytes / size_of::<T>();
         let mut in_flight = None;
         for start in (0..buffer.len()).step_by(piece_len) {
             let piece = buffer.slice(start..buffer.len().min(start + piece_len));

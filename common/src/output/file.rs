@@ -3,11 +3,19 @@
 use std::fs::{self, File};
 use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::ledger::{self, Finished};
 use super::partial::Partial;
 use super::paths::{check_writable, is_named, parent};
 use crate::{InFile, Result, descriptor, invalid};
+
+static STREAMED_WRITES: AtomicUsize = AtomicUsize::new(0);
+
+/// How many writes have gone to pipes and devices, from where they cannot be taken back.
+pub fn streamed_writes() -> usize {
+    STREAMED_WRITES.load(Relaxed)
+}
 
 /// A file that takes its name on [`commit`](Self::commit). Dropped before that, it leaves nothing,
 /// and an older file of that name is untouched. Pipes and devices are written directly.
@@ -46,6 +54,7 @@ impl OutputFile {
 
     /// Appends bytes, unbuffered.
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        STREAMED_WRITES.fetch_add(usize::from(self.rename.is_none()), Relaxed);
         self.file.write_all(bytes).in_file(&self.path)
     }
 

@@ -7,6 +7,8 @@ pub(crate) mod partial;
 mod paths;
 
 pub use file::OutputFile;
+pub(crate) use file::streamed_writes;
 pub use folder::OutputFolder;
 pub use ledger::declare;
 pub use paths::check_distinct;
+pub(crate) use paths::is_named;

@@ -50,7 +50,7 @@ fn spelled_out(path: &Path, dash: RawFd) -> PathBuf {
 
 /// Whether the output `path` is written under another name and then renamed. Descriptors, pipes
 /// and devices are not: whoever opened them is waiting on that very file.
-pub(super) fn is_named(path: &Path) -> bool {
+pub fn is_named(path: &Path) -> bool {
     descriptor::named_by(path, STDOUT_FILENO).is_none()
         && !path.starts_with("/proc")
         && fs::metadata(path).ok().is_none_or(|old| old.is_file() || old.is_dir())

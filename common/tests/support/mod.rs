@@ -48,10 +48,17 @@ pub fn gpu() -> &'static Gpu {
     &GPU
 }
 
-/// That card with each of a topic's kernels.
+/// Whether that card is the one of `common/scripts/emulate`.
+pub fn is_emulated() -> bool {
+    gpu().name().starts_with("Emulator")
+}
+
+/// That card with each of a topic's kernels that it runs.
 pub fn gpu_backends<K: ValueEnum>() -> Vec<Backend<'static, K>> {
     let backend = |kernel: &K| Backend { gpu: Some(gpu()), kernel: kernel.clone(), verify: false };
-    K::value_variants().iter().map(backend).collect()
+    let runs =
+        |backend: &Backend<K>| backend.name() == "portable" || gpu().runs_tuned() && !is_emulated();
+    K::value_variants().iter().map(backend).filter(runs).collect()
 }
 
 /// The flags that make a program use `backend`.
@@ -101,6 +108,7 @@ pub fn assert_portable(sources: impl IntoIterator<Item = KernelSource>) {
     let faults = sources.par_iter().filter_map(|source| {
         let scratch = Scratch::new();
         scratch.write("wave64.h", include_str!("wave64.h"));
+        scratch.write("intrinsics.h", include_str!("intrinsics.h"));
         for file in source.files().filter(|file| file.name != "ptx.cuh") {
             scratch.write(file.name, file.text);
         }

@@ -3,13 +3,13 @@
 use common::baseline::Difference;
 use common::bench::{Bench, BenchFlags, CPU, Traffic};
 use common::float::bf16;
-use common::gpu::{Gpu, Transfer};
+use common::gpu::Transfer;
 use common::timing::{Timing, time_cpu, time_gpu};
 use common::{Error, Result, random};
 
 use super::DeviceFlags;
 use crate::engine::{Backend, Engine};
-use crate::gpu::{DeviceTensor, Kernel, Matvec, Quantizer};
+use crate::gpu::{DeviceTensor, Matvec, Quantizer};
 use crate::{Format, MatvecShape, cpu};
 
 const FORMAT: Format = Format::QLORA;
@@ -61,57 +61,62 @@ impl Case {
     }
 }
 
-type Rungs<'a> = [(&'a Gpu, Kernel)];
-type Timings = Vec<(String, Timing)>;
+type Record<'a> = &'a mut dyn FnMut(&str, Timing);
 
 /// Runs the command.
 pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
     let cases = flags.select(&CASES, Case::name)?;
     let gpu = device.open_gpu()?;
-    let rungs = device.rungs(gpu.as_ref()).into_iter();
-    let rungs: Vec<_> = rungs.filter_map(|rung| Some((rung.gpu?, rung.kernel))).collect();
+    let backends = device.ladder(gpu.as_ref());
     let mut bench = Bench::start(flags, gpu.as_ref(), cases.len())?;
     let longest = cases.iter().map(|Case(_, rows, cols)| rows * cols).max();
     let all_weights = random::normal::<bf16>(longest.unwrap_or(0), 0)?;
     for case @ &Case(operation, rows, cols) in cases {
-        let weights = &all_weights[..rows * cols];
-        let timings = match operation {
-            Operation::Dequantize => dequantize(weights, &rungs),
-            Operation::Matvec { batch } => {
-                matvec(weights, MatvecShape { rows, cols, batch }, &rungs)
+        let (name, weights) = (case.name(), &all_weights[..rows * cols]);
+        bench.case(&name, |bench| {
+            let record =
+                &mut |kernel: &str, timing| bench.record(&name, kernel, case.traffic(), timing);
+            match operation {
+                Operation::Dequantize => dequantize(weights, &backends, record),
+                Operation::Matvec { batch } => {
+                    matvec(weights, MatvecShape { rows, cols, batch }, &backends, record)
+                }
+                Operation::Quantize => quantize(weights, &backends, record),
             }
-            Operation::Quantize => quantize(weights, &rungs),
-        };
-        for (kernel, timing) in timings? {
-            bench.record(&case.name(), &kernel, case.traffic(), timing);
-        }
+        })?;
     }
     bench.finish()
 }
 
-fn dequantize(weights: &[bf16], rungs: &Rungs) -> Result<Timings> {
+fn dequantize(weights: &[bf16], backends: &[Backend], record: Record) -> Result<()> {
     let tensor = cpu::quantize(weights, FORMAT)?;
-    let measure = |gpu, kernel| {
-        let mut engine = Engine::new(Backend { gpu, kernel, verify: true })?;
+    for &backend in backends {
+        let mut engine = Engine::new(backend)?;
         engine.dequantize::<bf16>(&tensor, |_| Ok(()))?;
-        engine.time_dequantize::<bf16>(&tensor)
-    };
-    let mut timings = vec![(CPU.into(), measure(None, Kernel::default())?)];
-    for &(gpu, kernel) in rungs {
-        timings.push((kernel.to_string(), measure(Some(gpu), kernel)?));
+        record(&backend.name(), engine.time_dequantize::<bf16>(&tensor)?);
     }
-    Ok(timings)
+    Ok(())
 }
 
-fn matvec(weights: &[bf16], shape: MatvecShape, rungs: &Rungs) -> Result<Timings> {
+fn matvec(
+    weights: &[bf16],
+    shape: MatvecShape,
+    backends: &[Backend],
+    record: Record,
+) -> Result<()> {
     let tensor = cpu::quantize(weights, FORMAT)?;
     let x = random::normal::<bf16>(shape.batch * shape.cols, 1)?;
     let mut expected = vec![bf16::ZERO; shape.batch * shape.rows];
-    let mut timings =
-        vec![(CPU.into(), time_cpu(|| cpu::matvec(&tensor, shape, &x, &mut expected))?)];
-    for &(gpu, kernel) in rungs {
+    cpu::matvec(&tensor, shape, &x, &mut expected)?;
+    for &Backend { gpu, kernel, .. } in backends {
+        let Some(gpu) = gpu else {
+            record(CPU, time_cpu(|| cpu::matvec(&tensor, shape, &x, &mut expected))?);
+            continue;
+        };
         let product = Matvec::new(gpu, FORMAT, shape, kernel)?;
-        if product.kernel() != kernel && rungs.len() > 1 {
+        if product.kernel() != kernel
+            && backends.iter().any(|other| other.gpu.is_some() && other.kernel == product.kernel())
+        {
             continue;
         }
         let mut transfer = Transfer::new(gpu)?;
@@ -129,15 +134,18 @@ fn matvec(weights: &[bf16], shape: MatvecShape, rungs: &Rungs) -> Result<Timings
         let timing = time_gpu(&stream, &mut copies, |weights| {
             product.launch(&stream, weights, &x.as_view(), &mut y.as_view_mut())
         })?;
-        timings.push((product.kernel().to_string(), timing));
+        record(&product.kernel().to_string(), timing);
     }
-    Ok(timings)
+    Ok(())
 }
 
-fn quantize(weights: &[bf16], rungs: &Rungs) -> Result<Timings> {
-    let mut timings = vec![(CPU.into(), time_cpu(|| cpu::quantize(weights, FORMAT).map(drop))?)];
-    for &(gpu, kernel) in rungs {
-        Engine::new(Backend { gpu: Some(gpu), kernel, verify: true })?.quantize(weights, FORMAT)?;
+fn quantize(weights: &[bf16], backends: &[Backend], record: Record) -> Result<()> {
+    for &backend @ Backend { gpu, kernel, .. } in backends {
+        let Some(gpu) = gpu else {
+            record(CPU, time_cpu(|| cpu::quantize(weights, FORMAT).map(drop))?);
+            continue;
+        };
+        Engine::new(backend)?.quantize(weights, FORMAT)?;
         let mut transfer = Transfer::new(gpu)?;
         let (stream, len) = (transfer.stream().clone(), weights.len());
         let mut quantizer = Quantizer::new(gpu, &stream, FORMAT, len, kernel)?;
@@ -147,7 +155,7 @@ fn quantize(weights: &[bf16], rungs: &Rungs) -> Result<Timings> {
         let timing = time_gpu(&stream, &mut sets, |(dense, out)| {
             quantizer.launch(&stream, &dense.as_view(), out)
         })?;
-        timings.push((kernel.to_string(), timing));
+        record(&kernel.to_string(), timing);
     }
-    Ok(timings)
+    Ok(())
 }

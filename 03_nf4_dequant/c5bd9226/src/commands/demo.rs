@@ -18,8 +18,8 @@ pub fn execute(device: &DeviceFlags) -> Result<()> {
     let gpu = device.open_gpu()?;
     let weights = random::normal::<bf16>(SIDE * SIDE, 0)?;
     let on_cpu = Backend { verify: true, ..Backend::default() };
-    let tensor =
-        Engine::new(Backend { gpu: gpu.as_ref(), ..on_cpu })?.quantize(&weights, Format::QLORA)?;
+    let tensor = Engine::new(Backend { verify: true, ..device.backend(gpu.as_ref()) })?
+        .quantize(&weights, Format::QLORA)?;
     let (dense_bytes, stored_bytes) = (2 * tensor.len(), Format::QLORA.stored_bytes(tensor.len()));
 
     let mut table = Table::new(["decoder", "ms", "GB/s", "quantisation error", "bit-identical to"]);

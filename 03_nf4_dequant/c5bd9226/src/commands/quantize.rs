@@ -7,7 +7,7 @@ use common::cli::JobFlags;
 use common::report::{self, Table, significant};
 use common::{Result, parse};
 
-use super::conversion::convert;
+use super::conversion::{QUANTIZE_NS, convert, weights, work};
 use super::{DeviceFlags, Job};
 use crate::convert::{Selection, TensorError, plan_quantize};
 use crate::files::checkpoint::Checkpoint;
@@ -47,6 +47,7 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let format = Format::new(args.quant_type, args.blocksize, !args.no_nested)?;
     let source = Checkpoint::open(&args.weights)?;
     let plan = plan_quantize(&source, format, &args.selection)?;
+    let device = &device.for_work(work(weights(&plan), QUANTIZE_NS), &args.job);
     let mut job = Job::begin(start, &[&args.weights], &[&args.output], &args.job, device)?;
     let errors = convert(&mut job, &source, &plan, &args.output)?.errors;
 

@@ -11,9 +11,10 @@ use common::output::OutputFile;
 use common::parse::positive;
 use common::report::warn;
 use common::timing::gigabytes_per_second;
+use common::work::Work;
 use common::{InFile, Result, ensure, invalid, with_float};
 
-use super::conversion::convert;
+use super::conversion::{DECODE_NS, convert, weights, work};
 use super::{DeviceFlags, Job};
 use crate::Quantized;
 use crate::convert::plan_dequantize;
@@ -67,11 +68,18 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
         for weight in plan.converted() {
             check_params(weight.format.blocksize(), None)?;
         }
+        let device = &device.for_work(work(weights(&plan), DECODE_NS), &args.job);
         let mut job = Job::begin(start, &inputs, &outputs, &args.job, device)?;
         convert(&mut job, &source, &plan, &args.output)?;
         return job.finish(|_| ());
     }
 
+    // A comparison with bitsandbytes is about the GPU.
+    let size = file_len(&args.weights).ok().filter(|_| args.baseline_ms.is_none());
+    let device = &device.for_work(
+        size.map_or(Work::UNKNOWN, |bytes| work(2 * bytes as usize, DECODE_NS)),
+        &args.job,
+    );
     let load = || course::read(&args.weights);
     let (mut job, course::CourseWeights { shape, tensor, warning }) =
         Job::begin_while(start, [&inputs, &outputs], &args.job, device, load)?;
@@ -98,14 +106,16 @@ fn check_reference(path: &Path, len: usize, dtype: FloatType) -> Result<()> {
 fn decode_course<T: Float>(tensor: &Quantized, args: &Args, job: &mut Job) -> Result<()> {
     let mut output = OutputFile::create(&args.output)?;
     let (mut offset, mut difference) = (0, Difference::default());
-    Engine::new(job.backend())?.dequantize(tensor, |piece: &[T]| {
+    let mut write = |piece: &[T]| {
         if let Some(path) = &args.reference {
             let reference = read_at::<T>(path, offset, piece.len())?;
             difference = difference.merge(Difference::between(piece, &reference));
             offset += size_of_val(piece) as u64;
         }
         output.write(bytemuck::cast_slice(piece))
-    })?;
+    };
+    // The card is full, if at all, before the first piece.
+    job.or_on_cpu(|backend| Engine::new(backend)?.dequantize(tensor, &mut write))?;
     job.log_total_time();
 
     if args.job.log.is_some() || args.job.verify || args.baseline_ms.is_some() {

@@ -9,14 +9,14 @@ use common::float::{Float, FloatType};
 use common::tensors::{Entry, dtype_of};
 use common::{InFile, Result, invalid, with_float};
 
-use super::{JOB_LEN, Plan, Product, is_transposed, spans, transpose};
+use super::{Conversion, JOB_LEN, Product, is_transposed, spans, transpose};
 use crate::engine::Engine;
 use crate::files::bitsandbytes::{Contents, Weight};
 use crate::files::checkpoint::Checkpoint;
 
 /// Decodes a span of a weight, or all of one that must be transposed.
 #[derive(Debug)]
-pub(super) struct Job<'a> {
+pub(super) struct Step<'a> {
     weight: Arc<Weight<'a>>,
     range: Range<usize>,
     dtype: FloatType,
@@ -25,13 +25,13 @@ pub(super) struct Job<'a> {
 
 /// Plans to decode every quantised weight, to `dtype` or else to the type that it had. Each lands
 /// in the shard that held its codes.
-pub fn plan_dequantize(source: &Checkpoint, dtype: Option<FloatType>) -> Result<Plan<'_>> {
+pub fn plan_dequantize(source: &Checkpoint, dtype: Option<FloatType>) -> Result<Conversion<'_>> {
     let Contents { mut weights, dense } = Contents::of(source)?;
     if weights.is_empty() {
         let cause = invalid!("there are no 4-bit bitsandbytes weights; `quantize` makes them");
         return Err(cause).in_file(&source.path);
     }
-    let mut plan = Plan::new(source);
+    let mut plan = Conversion::new(source);
     plan.config = source.config().map(|config| config.clone().dense(dtype));
     let output_type = |weight: &Weight| dtype.unwrap_or(weight.description.dtype);
     for shard in &source.shards {
@@ -56,7 +56,7 @@ pub fn plan_dequantize(source: &Checkpoint, dtype: Option<FloatType>) -> Result<
     Ok(plan)
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Conversion<'a> {
     /// Adds the jobs that decode `weight`, and returns its entry.
     fn decode(&mut self, weight: Weight<'a>, dtype: FloatType) -> Entry {
         let description = weight.description.clone();
@@ -68,14 +68,14 @@ impl<'a> Plan<'a> {
         }
         let weight = Arc::new(weight);
         self.jobs.extend(spans(len, if transposed { len.max(1) } else { JOB_LEN }).map(|range| {
-            super::Job::Dequantize(Job { weight: weight.clone(), range, dtype, transposed })
+            super::Step::Dequantize(Step { weight: weight.clone(), range, dtype, transposed })
         }));
         self.converted.push(description);
         Entry { name, dtype: dtype_of(dtype), shape }
     }
 }
 
-impl Job<'_> {
+impl Step<'_> {
     pub(super) fn run(&self, engine: &mut Engine) -> Result<Product> {
         let bytes = with_float!(self.dtype, T => self.decode::<T>(engine));
         Ok(Product { bytes: self.weight.packed.blame(bytes)?, error: None })

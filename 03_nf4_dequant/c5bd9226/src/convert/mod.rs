@@ -33,19 +33,19 @@ const JOB_LEN: usize = 1 << 23;
 
 /// A conversion whose input has been checked.
 #[derive(Debug)]
-pub struct Plan<'a> {
+pub struct Conversion<'a> {
     source: &'a Checkpoint,
     layout: Vec<Vec<Entry>>,
     config: Option<Config>,
-    jobs: Vec<Job<'a>>,
+    jobs: Vec<Step<'a>>,
     converted: Vec<Description>,
 }
 
 #[derive(Debug)]
-enum Job<'a> {
+enum Step<'a> {
     Copy { tensor: &'a Stored, bytes: Range<usize> },
-    Dequantize(dequantize::Job<'a>),
-    Quantize(quantize::Job<'a>),
+    Dequantize(dequantize::Step<'a>),
+    Quantize(quantize::Step<'a>),
 }
 
 /// What a job hands to the writer.
@@ -63,7 +63,7 @@ pub struct Outcome {
     pub errors: Vec<TensorError>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Conversion<'a> {
     fn new(source: &'a Checkpoint) -> Self {
         Self { source, layout: Vec::new(), config: None, jobs: Vec::new(), converted: Vec::new() }
     }
@@ -81,7 +81,7 @@ impl<'a> Plan<'a> {
     /// Adds the jobs that pass `tensor` through, and returns its entry.
     fn pass_through(&mut self, tensor: &'a Stored) -> Entry {
         self.jobs
-            .extend(spans(tensor.entry.bytes(), JOB_LEN).map(|bytes| Job::Copy { tensor, bytes }));
+            .extend(spans(tensor.entry.bytes(), JOB_LEN).map(|bytes| Step::Copy { tensor, bytes }));
         tensor.entry.clone()
     }
 
@@ -98,13 +98,13 @@ impl<'a> Plan<'a> {
         let workers = if backend.verify { 1 } else { WORKERS };
         let mut engines = (0..workers).map(|_| Engine::new(backend)).collect::<Result<Vec<_>>>()?;
         let mut errors = Vec::new();
-        let work = |engine: &mut Engine, job: &Job| match job {
-            Job::Copy { tensor, bytes } => {
+        let work = |engine: &mut Engine, job: &Step| match job {
+            Step::Copy { tensor, bytes } => {
                 let bytes = tensor.read::<u8>(bytes.clone())?;
                 Ok(Product { bytes: bytes.into_boxed_slice().into(), error: None })
             }
-            Job::Dequantize(job) => job.run(engine),
-            Job::Quantize(job) => job.run(engine),
+            Step::Dequantize(job) => job.run(engine),
+            Step::Quantize(job) => job.run(engine),
         };
         overlap(&mut engines, &self.jobs, work, |Product { bytes, error }| {
             errors.extend(error);
@@ -125,3 +125,6 @@ fn transpose<T: Copy + Send + Sync>(matrix: &[T], cols: usize) -> Vec<T> {
 fn is_transposed(source: &Checkpoint, name: &str, shape: &[usize]) -> bool {
     shape.len() == 2 && source.config().is_some_and(|config| config.is_transposed(name))
 }
+
+/// Another name of [`Conversion`].
+pub type Plan<'a> = Conversion<'a>;

@@ -8,7 +8,7 @@ use common::tensors::{Entry, Stored};
 use common::{InFile, Result, ensure, invalid, with_float};
 use rayon::prelude::*;
 
-use super::{Plan, Product, Selection, is_transposed, spans, transpose};
+use super::{Conversion, Product, Selection, is_transposed, spans, transpose};
 use crate::engine::Engine;
 use crate::files::bitsandbytes::{Contents, Description};
 use crate::files::checkpoint::Checkpoint;
@@ -28,7 +28,7 @@ pub struct TensorError {
 
 /// Quantises one tensor, whole, because its offset depends on all of it.
 #[derive(Debug)]
-pub(super) struct Job<'a> {
+pub(super) struct Step<'a> {
     tensor: &'a Stored,
     description: Description,
     transposed: bool,
@@ -39,11 +39,15 @@ pub fn plan_quantize<'a>(
     source: &'a Checkpoint,
     format: Format,
     selection: &Selection,
-) -> Result<Plan<'a>> {
+) -> Result<Conversion<'a>> {
     plan(source, format, selection).in_file(&source.path)
 }
 
-fn plan<'a>(source: &'a Checkpoint, format: Format, selection: &Selection) -> Result<Plan<'a>> {
+fn plan<'a>(
+    source: &'a Checkpoint,
+    format: Format,
+    selection: &Selection,
+) -> Result<Conversion<'a>> {
     let contents = Contents::of(source)?;
     ensure!(contents.weights.is_empty(), "already quantised; `run` makes it dense");
     let names: Vec<_> = contents.dense.into_keys().collect();
@@ -51,7 +55,7 @@ fn plan<'a>(source: &'a Checkpoint, format: Format, selection: &Selection) -> Re
         return Err(invalid!("no tensor's name contains {pattern:?}"));
     }
 
-    let mut plan = Plan::new(source);
+    let mut plan = Conversion::new(source);
     let mut kept_modules = Vec::new();
     for shard in &source.shards {
         let (picked, mut kept): (Vec<_>, Vec<_>) = (shard.tensors.iter())
@@ -77,7 +81,7 @@ fn plan<'a>(source: &'a Checkpoint, format: Format, selection: &Selection) -> Re
     Ok(plan)
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Conversion<'a> {
     /// Adds the job that quantises a float tensor, and returns its entries.
     fn quantize(&mut self, tensor: &'a Stored, format: Format) -> Vec<Entry> {
         let dtype = tensor.entry.float_type().expect("only float tensors are picked");
@@ -89,12 +93,12 @@ impl<'a> Plan<'a> {
         let description = Description { name, format, dtype, shape };
         let entries = description.entries();
         self.converted.push(description.clone());
-        self.jobs.push(super::Job::Quantize(Job { tensor, description, transposed }));
+        self.jobs.push(super::Step::Quantize(Step { tensor, description, transposed }));
         entries
     }
 }
 
-impl Job<'_> {
+impl Step<'_> {
     pub(super) fn run(&self, engine: &mut Engine) -> Result<Product> {
         self.tensor.blame(with_float!(self.description.dtype, T => self.quantize::<T>(engine)))
     }

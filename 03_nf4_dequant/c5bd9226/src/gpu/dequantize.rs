@@ -3,11 +3,11 @@
 use std::marker::PhantomData;
 
 use common::float::{Float, FloatType};
-use common::gpu::{Gpu, KernelSource, check_aligned, grid};
+use common::gpu::{Function, Gpu, KernelSource, ViewMut, grid};
 use common::{Result, ensure, kernel_file};
-use cudarc::driver::{CudaFunction, CudaStream, CudaViewMut, PushKernelArg};
+use cudarc::driver::CudaStream;
 
-use super::{DeviceTensor, Kernel, specialise};
+use super::{Kernel, TensorView, specialise};
 use crate::Format;
 
 const THREADS: u32 = 512;
@@ -37,14 +37,14 @@ pub fn dequantize_source(
 
 /// Decodes tensors of one format to `T`, each in one launch.
 #[derive(Debug)]
-pub struct Dequantizer<T> {
-    function: CudaFunction,
+pub struct DequantizeOp<T> {
+    function: Function,
     format: Format,
     weights_per_thread: usize,
     output: PhantomData<T>,
 }
 
-impl<T: Float> Dequantizer<T> {
+impl<T: Float> DequantizeOp<T> {
     /// Compiles or loads the kernel.
     pub fn new(gpu: &Gpu, format: Format, kernel: Kernel) -> Result<Self> {
         let source = dequantize_source(format, T::TYPE, kernel, gpu.l2_bytes());
@@ -52,28 +52,21 @@ impl<T: Float> Dequantizer<T> {
             Kernel::Portable => 2,
             Kernel::Tuned => VECTORS * 16 / size_of::<T>(),
         };
-        let function = gpu.function(&source, "dequantize")?;
+        let function = gpu.load(&source, "dequantize")?;
         Ok(Self { function, format, weights_per_thread, output: PhantomData })
     }
 
     /// Queues the decoding of `tensor` into `out`, which is as long and 16-byte aligned.
-    pub fn launch(
-        &self,
-        stream: &CudaStream,
-        tensor: &DeviceTensor,
-        out: &mut CudaViewMut<T>,
-    ) -> Result<()> {
-        let len = tensor.len();
+    pub fn queue(&self, stream: &CudaStream, tensor: TensorView, out: ViewMut<T>) -> Result<()> {
+        let len = tensor.weights();
         tensor.check_format(self.format)?;
         ensure!(out.len() == len, "the output has room for {} of {len} weights", out.len());
-        check_aligned("the output", out, stream)?;
+        out.check_aligned("the output", 16)?;
         let config = grid(len, THREADS as usize * self.weights_per_thread, THREADS)?;
-        let (scales, _guards) = tensor.scales_argument(stream);
-        let mut launch = stream.launch_builder(&self.function);
-        launch.arg(&tensor.packed).arg(&scales).arg(&len).arg(out);
         // SAFETY: the arguments match `dequantize`; every buffer is aligned and sized for `len`
         // weights of the compiled format, and the kernel stops at `len`.
-        unsafe { launch.launch(config) }?;
-        Ok(())
+        unsafe {
+            tensor.into_launch().value(&len).output(out).queue(stream, &self.function, config)
+        }
     }
 }

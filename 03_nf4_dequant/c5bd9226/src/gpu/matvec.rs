@@ -3,13 +3,11 @@
 use std::marker::PhantomData;
 
 use common::float::{Float, FloatType};
-use common::gpu::{Arch, Gpu, KernelSource, check_aligned, grid};
+use common::gpu::{Arch, Function, Gpu, KernelSource, View, ViewMut, grid};
 use common::{Result, kernel_file};
-use cudarc::driver::{
-    CudaFunction, CudaStream, CudaView, CudaViewMut, LaunchConfig, PushKernelArg,
-};
+use cudarc::driver::{CudaStream, LaunchConfig};
 
-use super::{DeviceTensor, Kernel, specialise};
+use super::{Kernel, TensorView, specialise};
 use crate::{Format, MatvecShape};
 
 /// The tuned kernel's table: two 16-bit values for each byte, in each of 32 banks.
@@ -96,21 +94,23 @@ impl MatvecPlan {
 /// Sums are in f32 and the same from run to run. The tuned kernel rounds the sixteen code values to
 /// `T`, which costs as much accuracy as decoding W to `T` would.
 #[derive(Debug)]
-pub struct Matvec<T> {
-    function: CudaFunction,
+pub struct MatvecOp<T> {
+    function: Function,
     format: Format,
     shape: MatvecShape,
     plan: MatvecPlan,
     values: PhantomData<T>,
 }
 
-impl<T: Float> Matvec<T> {
+impl<T: Float> MatvecOp<T> {
     /// Compiles or loads the kernel that [`MatvecPlan::new`] picks.
     pub fn new(gpu: &Gpu, format: Format, shape: MatvecShape, kernel: Kernel) -> Result<Self> {
         let (arch, multiprocessors) = (gpu.target().arch(), gpu.multiprocessors());
-        let plan = MatvecPlan::new(format, T::TYPE, shape, kernel, arch, multiprocessors)?;
+        let mut plan = MatvecPlan::new(format, T::TYPE, shape, kernel, arch, multiprocessors)?;
+        // A plan counts warps of 32 lanes. The portable kernel gives each of its rows a warp of any width.
+        plan.config.block_dim.0 = plan.config.block_dim.0 / 32 * gpu.warp_size();
         let function =
-            gpu.function_with_shared(&plan.source, "matvec", plan.config.shared_mem_bytes)?;
+            gpu.load_with_shared(&plan.source, "matvec", plan.config.shared_mem_bytes)?;
         Ok(Self { function, format, shape, plan, values: PhantomData })
     }
 
@@ -120,25 +120,22 @@ impl<T: Float> Matvec<T> {
     }
 
     /// Queues the product. The tuned kernel needs `x` 16-byte aligned.
-    pub fn launch(
+    pub fn queue(
         &self,
         stream: &CudaStream,
-        weights: &DeviceTensor,
-        x: &CudaView<T>,
-        y: &mut CudaViewMut<T>,
+        weights: TensorView,
+        x: View<T>,
+        y: ViewMut<T>,
     ) -> Result<()> {
         weights.check_format(self.format)?;
-        self.shape.check_lengths(weights.len(), x.len(), y.len())?;
+        self.shape.check_lengths(weights.weights(), x.len(), y.len())?;
         if self.kernel() == Kernel::Tuned {
-            check_aligned("x", x, stream)?;
+            x.check_aligned("x", 16)?;
         }
-        let rows = self.shape.rows as u32;
-        let (scales, _guards) = weights.scales_argument(stream);
-        let mut launch = stream.launch_builder(&self.function);
-        launch.arg(&weights.packed).arg(&scales).arg(&rows).arg(x).arg(y);
+        let mut launch = weights.into_launch();
+        launch.value(&(self.shape.rows as u32)).input(x).output(y);
         // SAFETY: the arguments match `matvec`; the buffers are aligned and have the format and
         // shape that it was compiled for, and it stops at `rows`.
-        unsafe { launch.launch(self.plan.config) }?;
-        Ok(())
+        unsafe { launch.queue(stream, &self.function, self.plan.config) }
     }
 }

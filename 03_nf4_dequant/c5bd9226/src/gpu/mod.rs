@@ -1,35 +1,38 @@
-//! The GPU path. Each operation is compiled once for a format, then launched on the caller's stream
-//! and buffers without allocating or synchronising, so it can be captured in a CUDA graph.
+//! The GPU path, as [operators](common::gpu). Each is compiled once for a format.
 //!
 //! ```no_run
 //! use common::float::bf16;
-//! use common::gpu::{Gpu, Transfer, alloc};
-//! use nf4_dequant::gpu::{Dequantizer, DeviceTensor, Kernel};
+//! use common::gpu::{AsView, Gpu, Transfer, alloc};
+//! use nf4_dequant::gpu::{DequantizeOp, DeviceTensor, Kernel};
 //!
 //! # fn example(tensor: &nf4_dequant::Quantized) -> common::Result<()> {
 //! let gpu = Gpu::open(0, None)?;
 //! let mut transfer = Transfer::new(&gpu)?;
 //! let weights = DeviceTensor::upload(&mut transfer, tensor)?;
 //! let mut dense = alloc::<bf16>(transfer.stream(), tensor.len())?;
-//! let dequantizer = Dequantizer::new(&gpu, tensor.format(), Kernel::Tuned)?;
-//! dequantizer.launch(transfer.stream(), &weights, &mut dense.as_view_mut())?;
+//! let dequantize = DequantizeOp::new(&gpu, tensor.format(), Kernel::Tuned)?;
+//! dequantize.queue(transfer.stream(), weights.view(), dense.view_mut())?;
 //! # Ok(()) }
 //! ```
 
+mod bound;
 mod dequantize;
 mod matvec;
 mod quantize;
 mod tensor;
+mod view;
 
 use std::fmt;
 
+pub use bound::{Dequantizer, Matvec, Quantizer};
 use common::float::FloatType;
 use common::gpu::{KernelFile, KernelSource};
 use common::kernel_file;
-pub use dequantize::{Dequantizer, dequantize_source};
-pub use matvec::{Matvec, MatvecPlan};
-pub use quantize::{Quantizer, nest_source, quantize_source};
+pub use dequantize::{DequantizeOp, dequantize_source};
+pub use matvec::{MatvecOp, MatvecPlan};
+pub use quantize::{QuantizeOp, nest_source, quantize_source};
 pub use tensor::{DeviceNested, DeviceTensor};
+pub use view::{Parts, TensorView, TensorViewMut};
 
 use crate::{Format, QuantType};
 
@@ -54,6 +57,7 @@ fn specialise(file: KernelFile, format: Format, dtype: FloatType) -> KernelSourc
     KernelSource::new(file)
         .header(kernel_file!("format.cuh"))
         .header(kernel_file!("encode.cuh"))
+        .shares(view::SCALES)
         .define("Value", dtype.device_name())
         .define("FP4", u8::from(format.quant_type() == QuantType::Fp4))
         .define("BLOCKSIZE", format.blocksize())

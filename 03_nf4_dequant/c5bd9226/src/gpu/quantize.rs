@@ -1,14 +1,13 @@
 //! Launching the quantising kernels.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use common::float::{Float, FloatType};
-use common::gpu::{Gpu, KernelSource, alloc, check_aligned, grid};
+use common::gpu::{Constant, Function, Gpu, KernelSource, Launch, View, ViewMut, grid};
 use common::{Result, ensure, kernel_file};
-use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, CudaView, PushKernelArg};
+use cudarc::driver::CudaStream;
 
-use super::{DeviceNested, DeviceTensor, Kernel, specialise};
+use super::{Kernel, TensorViewMut, specialise};
 use crate::codebook::scale_table;
 use crate::cpu::{SUM_LANES, SUM_TILE, mean_factor};
 use crate::{Format, GROUP_BLOCKS};
@@ -43,115 +42,119 @@ pub fn nest_source() -> KernelSource {
         .define("GROUPS_PER_BLOCK", GROUPS_PER_BLOCK)
 }
 
-/// Quantises tensors of one length from `T`, giving the bytes of [`crate::cpu::quantize`].
+/// Quantises tensors of one format from `T`, giving the bytes of [`crate::cpu::quantize`].
 #[derive(Debug)]
-pub struct Quantizer<T> {
-    function: CudaFunction,
+pub struct QuantizeOp<T> {
+    function: Function,
     format: Format,
-    len: usize,
     weights_per_thread: usize,
     nester: Option<Nester>,
     input: PhantomData<T>,
 }
 
-impl<T: Float> Quantizer<T> {
-    /// Compiles or loads the kernels, and allocates their scratch space on `stream`.
-    pub fn new(
-        gpu: &Gpu,
-        stream: &Arc<CudaStream>,
-        format: Format,
-        len: usize,
-        kernel: Kernel,
-    ) -> Result<Self> {
+impl<T: Float> QuantizeOp<T> {
+    /// Compiles or loads the kernels.
+    pub fn new(gpu: &Gpu, format: Format, kernel: Kernel) -> Result<Self> {
         let weights_per_thread = match kernel {
             Kernel::Portable => format.blocksize(),
             Kernel::Tuned => rounds(format) * LANE_WEIGHTS,
         };
-        let function = gpu.function(&quantize_source(format, T::TYPE, kernel), "quantize")?;
-        let nester =
-            format.nested().then(|| Nester::new(gpu, stream, format.blocks(len))).transpose()?;
-        Ok(Self { function, format, len, weights_per_thread, nester, input: PhantomData })
+        let function = gpu.load(&quantize_source(format, T::TYPE, kernel), "quantize")?;
+        let nester = format.nested().then(|| Nester::new(gpu)).transpose()?;
+        Ok(Self { function, format, weights_per_thread, nester, input: PhantomData })
+    }
+
+    /// The scratch space for `len` weights: if the scales are nested, the exact ones and their sums.
+    pub fn scratch_len(&self, len: usize) -> usize {
+        self.nester.as_ref().map_or(0, |_| levels(self.format.blocks(len)).sum())
     }
 
     /// Queues the quantising of `values`, which are 16-byte aligned, into `out`. A NaN or infinite
-    /// value leaves a scale that [`DeviceTensor::download`] refuses.
-    pub fn launch(
-        &mut self,
+    /// value leaves a scale that [`DeviceTensor::download`](super::DeviceTensor::download) refuses.
+    pub fn queue(
+        &self,
         stream: &CudaStream,
-        values: &CudaView<T>,
-        out: &mut DeviceTensor,
+        values: View<T>,
+        mut out: TensorViewMut,
+        mut scratch: ViewMut<f32>,
     ) -> Result<()> {
-        let len = self.len;
+        let len = values.len();
         out.check_format(self.format)?;
-        ensure!(
-            values.len() == len && out.len() == len,
-            "the quantiser is for {len} weights, but got {} and room for {}",
-            values.len(),
-            out.len()
-        );
-        check_aligned("the input", values, stream)?;
+        ensure!(out.weights() == len, "there are {len} weights, but room for {}", out.weights());
+        values.check_aligned("the input", 16)?;
+        scratch.check_room(self.scratch_len(len))?;
+        scratch.check_aligned("the scratch space", 16)?;
         let config = grid(len, THREADS as usize * self.weights_per_thread, THREADS)?;
-        let exact = self.nester.as_mut().map_or(&mut out.absmax, |nester| &mut nester.exact);
-        let mut launch = stream.launch_builder(&self.function);
-        launch.arg(values).arg(&len).arg(&mut out.packed).arg(exact);
+        let exact = if self.nester.is_some() { scratch.view_mut() } else { out.absmax.view_mut() };
         // SAFETY: the arguments match `quantize`; the buffers are aligned and sized for `len`
         // weights, `exact` with one scale per block, and the kernel stops at `len`.
-        unsafe { launch.launch(config) }?;
-        match (&mut self.nester, &mut out.nested) {
-            (Some(nester), Some(nested)) => nester.launch(stream, &mut out.absmax, nested),
+        unsafe {
+            Launch::new().input(values).value(&len).output(out.packed).output(exact).queue(
+                stream,
+                &self.function,
+                config,
+            )
+        }?;
+        match (&self.nester, out.nested) {
+            (Some(nester), Some(nested)) => nester.queue(stream, scratch, out.absmax, nested),
             _ => Ok(()),
         }
     }
 }
 
+/// The number of exact scales, of sums of their tiles, of sums of tiles of those, until one tile is left.
+fn levels(blocks: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(blocks), |&len| (len > SUM_TILE).then(|| len.div_ceil(SUM_TILE)))
+}
+
 /// The second level: the mean of the exact scales, then their 8-bit codes.
 #[derive(Debug)]
 struct Nester {
-    sum_tiles: CudaFunction,
-    nest: CudaFunction,
-    table: CudaSlice<f32>,
-    exact: CudaSlice<f32>,
-    /// Sums of tiles of `exact`, then of tiles of those, until one tile is left.
-    partial_sums: Vec<CudaSlice<f32>>,
+    sum_tiles: Function,
+    nest: Function,
+    table: Constant<f32>,
 }
 
 impl Nester {
-    fn new(gpu: &Gpu, stream: &Arc<CudaStream>, blocks: usize) -> Result<Self> {
-        let next_level = |&len: &usize| (len > SUM_TILE).then(|| len.div_ceil(SUM_TILE));
-        let levels = std::iter::successors(Some(blocks), next_level).skip(1);
-        Ok(Self {
-            sum_tiles: gpu.function(&nest_source(), "sum_tiles")?,
-            nest: gpu.function(&nest_source(), "nest")?,
-            table: stream.clone_htod(&scale_table())?,
-            exact: alloc(stream, blocks)?,
-            partial_sums: levels.map(|len| alloc(stream, len)).collect::<Result<_>>()?,
-        })
+    fn new(gpu: &Gpu) -> Result<Self> {
+        let (sum_tiles, nest) =
+            (gpu.load(&nest_source(), "sum_tiles")?, gpu.load(&nest_source(), "nest")?);
+        Ok(Self { sum_tiles, nest, table: Constant::upload(gpu, &scale_table())? })
     }
 
-    /// `group_absmax` and `nested` belong to a tensor with as many blocks as `exact`.
-    fn launch(
-        &mut self,
+    /// `scratch` has room for all [`levels`], and starts with the exact scales of the outputs' tensor.
+    fn queue(
+        &self,
         stream: &CudaStream,
-        group_absmax: &mut CudaSlice<f32>,
-        nested: &mut DeviceNested,
+        mut scratch: ViewMut<f32>,
+        group_absmax: ViewMut<f32>,
+        (codes, table, mut offset): (ViewMut<u8>, ViewMut<f32>, ViewMut<f32>),
     ) -> Result<()> {
-        let blocks = self.exact.len();
-        let (mut terms, mut factor) = (&self.exact, mean_factor(blocks));
-        for sums in self.partial_sums.iter_mut().chain([&mut nested.offset]) {
-            let count = terms.len();
-            let mut launch = stream.launch_builder(&self.sum_tiles);
-            launch.arg(terms).arg(&count).arg(&factor).arg(&mut *sums);
-            // SAFETY: the arguments match `sum_tiles`, and `sums` has one entry per tile of `terms`.
-            unsafe { launch.launch(grid(count, SUM_TILE, SUM_LANES as u32)?) }?;
-            (terms, factor) = (sums, 1.0);
+        let (blocks, mut start) = (codes.len(), 0);
+        for count in levels(blocks) {
+            let [terms, rest] = scratch.split_at_mut(start + count);
+            let sums = if count > SUM_TILE { rest } else { offset.view_mut() };
+            let factor = if start == 0 { mean_factor(blocks) } else { 1.0 };
+            let mut launch = Launch::new();
+            launch
+                .input(terms.slice(start..start + count))
+                .value(&count)
+                .value(&factor)
+                .output(sums);
+            // SAFETY: the arguments match `sum_tiles`, and `sums` has one entry per tile of the terms.
+            unsafe {
+                launch.queue(stream, &self.sum_tiles, grid(count, SUM_TILE, SUM_LANES as u32)?)
+            }?;
+            start += count;
         }
 
-        let mut launch = stream.launch_builder(&self.nest);
-        launch.arg(&self.exact).arg(&blocks).arg(&nested.offset).arg(&self.table);
-        launch.arg(group_absmax).arg(&mut nested.codes).arg(&mut nested.table);
+        let mut launch = Launch::new();
+        launch.input(scratch.view()).value(&blocks).input(offset.view()).input(self.table.view());
+        launch.output(group_absmax).output(codes).output(table);
         // SAFETY: the arguments match `nest`, which has one thread per table entry; the outputs are
         // sized for `blocks` blocks, and the kernel stops there.
-        unsafe { launch.launch(grid(blocks, GROUPS_PER_BLOCK * GROUP_BLOCKS, 256)?) }?;
-        Ok(())
+        unsafe {
+            launch.queue(stream, &self.nest, grid(blocks, GROUPS_PER_BLOCK * GROUP_BLOCKS, 256)?)
+        }
     }
 }

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use common::gpu::{Transfer, alloc, check_aligned};
-use common::{Result, ensure};
-use cudarc::driver::sys::CUdeviceptr;
-use cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DeviceRepr, SyncOnDrop};
+use common::Result;
+use common::gpu::{AsView, Transfer, alloc};
+use cudarc::driver::{CudaSlice, CudaStream};
 
-use crate::tensor::check_parts;
+use super::{TensorView, TensorViewMut};
 use crate::{Format, Nested, Quantized};
 
 /// [`Nested`] on the device.
@@ -26,23 +25,10 @@ pub struct DeviceNested {
 pub struct DeviceTensor {
     format: Format,
     len: usize,
-    pub(super) packed: CudaSlice<u8>,
-    pub(super) absmax: CudaSlice<f32>,
-    pub(super) nested: Option<DeviceNested>,
+    packed: CudaSlice<u8>,
+    absmax: CudaSlice<f32>,
+    nested: Option<DeviceNested>,
 }
-
-/// `Scales` in `format.cuh`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(super) struct ScalesArgument {
-    absmax: CUdeviceptr,
-    codes: CUdeviceptr,
-    table: CUdeviceptr,
-    offset: CUdeviceptr,
-}
-
-// SAFETY: four pointers, laid out as in the kernels' struct.
-unsafe impl DeviceRepr for ScalesArgument {}
 
 impl DeviceTensor {
     /// Takes over buffers that are already on the device, without copying.
@@ -53,19 +39,39 @@ impl DeviceTensor {
         absmax: CudaSlice<f32>,
         nested: Option<DeviceNested>,
     ) -> Result<Self> {
-        let scale_codes = nested.as_ref().map(|nested| nested.codes.len());
-        check_parts(format, len, packed.len(), absmax.len(), scale_codes)?;
-        check_aligned("the codes", &packed, packed.stream())?;
-        check_aligned("the scales", &absmax, absmax.stream())?;
-        if let Some(DeviceNested { codes, table, offset }) = &nested {
-            check_aligned("the 8-bit scales", codes, codes.stream())?;
-            ensure!(table.len() == 256, "the scale table has {} entries, not 256", table.len());
-            ensure!(offset.len() == 1, "the offset has {} values, not 1", offset.len());
-        }
-        Ok(Self { format, len, packed, absmax, nested })
+        let tensor = Self { format, len, packed, absmax, nested };
+        tensor.checked_view()?;
+        Ok(tensor)
     }
 
-    /// Room for `len` weights, for a [`Quantizer`](super::Quantizer) to fill.
+    fn checked_view(&self) -> Result<TensorView<'_>> {
+        let nested =
+            self.nested.as_ref().map(|own| (own.codes.view(), own.table.view(), own.offset.view()));
+        TensorView::new(self.format, self.len, self.packed.view(), self.absmax.view(), nested)
+    }
+
+    /// All of it, to read.
+    pub fn view(&self) -> TensorView<'_> {
+        self.checked_view().expect("`new` has checked the parts")
+    }
+
+    /// All of it, to write.
+    pub fn view_mut(&mut self) -> TensorViewMut<'_> {
+        let nested = self
+            .nested
+            .as_mut()
+            .map(|own| (own.codes.view_mut(), own.table.view_mut(), own.offset.view_mut()));
+        TensorViewMut::new(
+            self.format,
+            self.len,
+            self.packed.view_mut(),
+            self.absmax.view_mut(),
+            nested,
+        )
+        .expect("`new` has checked the parts")
+    }
+
+    /// Room for `len` weights, for a [`QuantizeOp`](super::QuantizeOp) to fill.
     pub fn alloc(stream: &Arc<CudaStream>, format: Format, len: usize) -> Result<Self> {
         let nested = format.nested().then(|| -> Result<_> {
             let codes = alloc(stream, format.blocks(len))?;
@@ -116,35 +122,5 @@ impl DeviceTensor {
     /// Whether there are no weights.
     pub fn is_empty(&self) -> bool {
         self.len == 0
-    }
-
-    /// Refuses a kernel that was compiled for another format.
-    pub(super) fn check_format(&self, compiled: Format) -> Result<()> {
-        let format = self.format;
-        ensure!(
-            format == compiled,
-            "the tensor has {format:?}, but the kernel is for {compiled:?}"
-        );
-        Ok(())
-    }
-
-    /// The scales as a kernel argument. Keep the guards until after the launch: where cudarc tracks
-    /// events, they record it as a read.
-    pub(super) fn scales_argument<'a>(
-        &'a self,
-        stream: &'a CudaStream,
-    ) -> (ScalesArgument, Vec<SyncOnDrop<'a>>) {
-        let mut guards = Vec::new();
-        let mut keep = |(address, guard)| {
-            guards.push(guard);
-            address
-        };
-        let absmax = keep(self.absmax.device_ptr(stream));
-        let [codes, table, offset] = self.nested.as_ref().map_or([0; 3], |nested| {
-            let DeviceNested { codes, table, offset } = nested;
-            [codes.device_ptr(stream), table.device_ptr(stream), offset.device_ptr(stream)]
-                .map(keep)
-        });
-        (ScalesArgument { absmax, codes, table, offset }, guards)
     }
 }

@@ -10,7 +10,7 @@ use common::{Result, random, with_float};
 use super::DeviceFlags;
 use crate::Code::{Fp8, Int4};
 use crate::engine::{Backend, Engine, traffic};
-use crate::gpu::{Card, Fusion, Plan, Task};
+use crate::gpu::{Card, Config, Fusion, Task};
 use crate::{Code, Quantization, Settings};
 
 const VALUES: usize = 1 << 28;
@@ -59,7 +59,7 @@ pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
         with_float!(same_type[0].0, T => {
             let values = random::normal::<T>(VALUES, 0)?;
             for case in same_type {
-                measure(&mut bench, case, &values, device, gpu.as_ref())?;
+                bench.case(&case.name(), |bench| measure(bench, case, &values, device, gpu.as_ref()))?;
             }
         });
     }
@@ -80,11 +80,12 @@ fn measure<T: Float>(
     let traffic = traffic(rows.len(), dtype, quantization);
     let mut record = |kernel: &str, timing| bench.record(&case.name(), kernel, traffic, timing);
 
-    let mut backends = vec![Backend { verify: true, ..Backend::default() }];
-    for rung in device.rungs(gpu) {
+    let mut backends = Vec::new();
+    for rung in device.ladder(gpu) {
         let task = Task { rotation, quantization, dtype };
-        let plan = gpu.map(|gpu| Plan::new(task, rung.kernel, Card::of(gpu))).transpose()?;
-        backends.extend(plan.map(|plan| Backend { kernel: plan.kernel, ..rung }));
+        let config =
+            rung.gpu.map(|gpu| Config::new(task, rung.kernel, Card::of(gpu))).transpose()?;
+        backends.push(config.map_or(rung, |config| Backend { kernel: config.kernel, ..rung }));
     }
     backends.dedup_by_key(|backend| backend.name());
     for (index, backend) in backends.iter().enumerate() {

@@ -9,12 +9,16 @@ use common::float::FloatType;
 use common::input::has_extension;
 use common::report::{self, Log, warn};
 use common::timing::gigabytes_per_second;
+use common::work::Work;
 use common::{InFile, Result};
 
 use super::flags::{QuantFlags, TransformFlags};
 use super::{DeviceFlags, Job};
-use crate::convert::{Outcome, Plan, Request, Step};
+use crate::convert::{Conversion, Outcome, Request, Step};
 use crate::files::{Destination, TensorFile};
+
+/// One core's time to transform a value.
+const VALUE_NS: f64 = 2.5;
 
 /// The arguments of `run`.
 #[derive(Debug, clap::Args)]
@@ -57,16 +61,22 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let fits_npy = request.code.is_none() && request.dtype != Some(FloatType::Bf16);
     let output = args.output.as_ref().unwrap_or(&args.input);
     let destination = Destination::new(output, fits_npy && has_extension(&args.input, "npy"));
-    let plan = Plan::new(&source, &request, destination).in_file(&args.input)?;
+    let plan = Conversion::new(&source, &request, destination).in_file(&args.input)?;
     plan.warnings().iter().for_each(warn);
 
     let kept_input = (!args.in_place).then_some(args.input.as_path());
     let inputs: Vec<_> = args.transform.paths().chain(kept_input).collect();
+    let values: usize = plan.steps().map(|step| step.rows * step.rotation.width()).sum();
+    let device =
+        &device.for_work(Work::parallel(values as f64 * VALUE_NS, values as f64 * 4.0), &args.job);
     let mut job = Job::begin(start, &inputs, &plan.output_paths(), &args.job, device)?;
 
     let timed = args.job.log.is_some() || args.job.verify;
     let progress = report::progress(plan.output_bytes());
-    let outcome = plan.execute(job.backend(), timed, |bytes| progress.inc(bytes as u64))?;
+    let outcome = job.or_on_cpu(|backend| {
+        progress.reset();
+        plan.execute(backend, timed, |bytes| progress.inc(bytes as u64))
+    })?;
     drop(progress);
     if outcome.broken_rows > 0 {
         warn(format_args!(
@@ -86,7 +96,7 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     job.finish(|_| ())
 }
 
-fn log_work(log: &mut Log, plan: &Plan, outcome: &Outcome) {
+fn log_work(log: &mut Log, plan: &Conversion, outcome: &Outcome) {
     let list = |items: BTreeSet<String>| Vec::from_iter(items).join(",");
     let each = |fact: fn(&Step) -> String| list(plan.steps().map(fact).collect());
     if !outcome.tally.kernels.is_empty() {
@@ -102,7 +112,7 @@ fn log_work(log: &mut Log, plan: &Plan, outcome: &Outcome) {
 }
 
 /// Replaces the time of single launches with medians, and adds what follows from them.
-fn log_times(job: &mut Job, plan: &Plan, Outcome { times, .. }: &Outcome) {
+fn log_times(job: &mut Job, plan: &Conversion, Outcome { times, .. }: &Outcome) {
     if times.device_ms == 0.0 {
         return;
     }

@@ -9,7 +9,7 @@ use common::tensors::Stored;
 use common::{Result, with_float, zeroed_vec};
 use rayon::prelude::*;
 
-use super::{Plan, Step};
+use super::{Conversion, Step};
 use crate::Quantized;
 use crate::engine::{Backend, Engine, Tally};
 use crate::files::Writer;
@@ -60,7 +60,7 @@ struct Product {
     times: Times,
 }
 
-impl Plan<'_> {
+impl Conversion<'_> {
     /// Writes the output, telling `on_written` of each amount of data. If `timed`, each piece is
     /// also run repeatedly, because the time of a single first launch says little.
     pub fn execute(

@@ -8,7 +8,7 @@ mod plan;
 
 use common::float::FloatType;
 pub use execute::{Outcome, Times};
-pub use plan::{Plan, Step};
+pub use plan::{Conversion, Step};
 
 use crate::{Code, Settings};
 
@@ -30,3 +30,6 @@ pub struct Request {
     /// The quantisation's clip, instead of 1.
     pub clip: Option<f32>,
 }
+
+/// Another name of [`Conversion`].
+pub type Plan<'a> = Conversion<'a>;

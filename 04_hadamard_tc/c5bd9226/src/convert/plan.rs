@@ -83,7 +83,7 @@ fn is_float(entry: &Entry) -> bool {
 
 /// A conversion whose input has been checked.
 #[derive(Debug)]
-pub struct Plan<'a> {
+pub struct Conversion<'a> {
     /// The tensors of the output. One without a step is copied.
     pub(super) tensors: Vec<(&'a Stored, Option<Step>)>,
     pub(super) headers: Vec<Header>,
@@ -91,7 +91,7 @@ pub struct Plan<'a> {
     warnings: Vec<String>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Conversion<'a> {
     /// Checks all that can be checked without reading data.
     pub fn new(
         source: &'a TensorFile,

@@ -7,7 +7,7 @@ use common::float::Float;
 use common::gpu::Gpu;
 use cudarc::driver::{CudaStream, CudaViewMut};
 
-use super::{Card, Kernel, Plan, Quantizer, Rotator, Task};
+use super::{Card, Config, Kernel, Quantizer, Rotator, Task};
 use crate::{Quantization, Rotation};
 
 /// How many launches are wanted.
@@ -39,7 +39,7 @@ impl<T: Float> Chain<T> {
     ) -> Result<Self> {
         let kernel_with = |quantization| {
             let task = Task { rotation, quantization, dtype: T::TYPE };
-            Plan::new(task, kernel, Card::of(gpu)).map(|plan| plan.kernel)
+            Config::new(task, kernel, Card::of(gpu)).map(|config| config.kernel)
         };
         let quantizer = |rotation| Quantizer::new(gpu, stream, rotation, quantization, kernel);
         if fusion == Fusion::Fused && kernel_with(Some(quantization))? == kernel_with(None)? {

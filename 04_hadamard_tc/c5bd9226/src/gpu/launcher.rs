@@ -1,116 +1,93 @@
-//! A compiled plan with its constant buffers, and the one launch that all kernels share.
-
-use std::sync::Arc;
+//! A compiled kernel with its tables, and the one launch that all kernels share.
 
 use common::Result;
 use common::float::Float;
-use common::gpu::{Gpu, alloc, grid};
-use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, DevicePtr, DeviceRepr, PushKernelArg};
+use common::gpu::{Constant, Function, Gpu, Launch, ViewMut, grid};
+use cudarc::driver::CudaStream;
 
-use super::{Card, Kernel, Plan, Task};
+use super::config::Arguments;
+use super::{Card, Config, Kernel, Task};
 use crate::{Quantization, Rotation};
 
 /// The scratch memory of a kernel that needs some, before it is rounded up to whole tiles.
 const SCRATCH_BYTES: usize = 32 << 20;
 
-/// The device addresses of a launch's input, output and scales.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Buffers {
-    pub input: u64,
-    pub output: u64,
-    pub scales: u64,
-}
-
-/// `Job` of `rotation.cuh`.
-#[repr(C)]
-struct Job {
-    buffers: Buffers,
-    signs: u64,
-    matrix: u64,
-    scratch: u64,
-    count: u64,
-    scale: f32,
-    clip: f32,
-}
-
-// SAFETY: it is plain data, laid out as the kernels declare it.
-unsafe impl DeviceRepr for Job {}
-
 #[derive(Debug)]
 pub struct Launcher<T> {
-    pub stream: Arc<CudaStream>,
     pub rotation: Rotation,
-    pub plan: Plan,
-    function: CudaFunction,
+    pub config: Config,
+    function: Function,
     clip: f32,
-    signs: Option<CudaSlice<T>>,
-    matrix: Option<CudaSlice<u8>>,
-    scratch: Option<CudaSlice<f32>>,
+    signs: Constant<T>,
+    matrix: Constant<u8>,
 }
 
 impl<T: Float> Launcher<T> {
     pub fn new(
         gpu: &Gpu,
-        stream: &Arc<CudaStream>,
         rotation: &Rotation,
         quantization: Option<Quantization>,
         kernel: Kernel,
     ) -> Result<Self> {
-        let plan =
-            Plan::new(Task { rotation, quantization, dtype: T::TYPE }, kernel, Card::of(gpu))?;
+        let config =
+            Config::new(Task { rotation, quantization, dtype: T::TYPE }, kernel, Card::of(gpu))?;
         let signs = rotation.signs_before().or(rotation.signs_after()).unwrap_or_default();
         let zeros: Vec<T> =
             signs.iter().map(|&sign| T::from_f32(0f32.copysign(sign.into()))).collect();
-        let scratch_len = (SCRATCH_BYTES / 4).next_multiple_of(plan.tile);
         Ok(Self {
-            function: gpu.function_with_shared(&plan.source, "rotate", plan.shared_bytes as u32)?,
+            function: gpu.load_with_shared(&config.source, "rotate", config.shared_bytes as u32)?,
             clip: quantization.map_or(1.0, |quantization| quantization.clip),
-            signs: upload(stream, &zeros)?,
-            matrix: upload(stream, &plan.table)?,
-            scratch: plan.needs_scratch.then(|| alloc(stream, scratch_len)).transpose()?,
-            stream: stream.clone(),
+            signs: Constant::upload(gpu, &zeros)?,
+            matrix: Constant::upload(gpu, &config.table)?,
             rotation: rotation.clone(),
-            plan,
+            config,
         })
+    }
+
+    pub fn scratch_len(&self) -> usize {
+        if self.config.needs_scratch {
+            (SCRATCH_BYTES / 4).next_multiple_of(self.config.tile)
+        } else {
+            0
+        }
     }
 
     /// Queues the kernel on `count` values.
     ///
     /// # Safety
-    /// `count` is whole rows. The buffers are 16-byte aligned, stay alive on the stream, and hold
-    /// that many values and what the plan makes of them. They overlap only if the output is the input.
-    pub unsafe fn launch(&self, buffers: Buffers, count: usize) -> Result<()> {
+    /// `count` is whole rows. `launch` holds the buffers at these three addresses, which are 16-byte
+    /// aligned and have room for that many values and what the kernel makes of them. They overlap only
+    /// if the output is the input.
+    pub unsafe fn queue<'a>(
+        &'a self,
+        stream: &CudaStream,
+        mut launch: Launch<'a>,
+        [input, output, scales]: [u64; 3],
+        count: usize,
+        scratch: ViewMut<'a, f32>,
+    ) -> Result<()> {
+        scratch.check_room(self.scratch_len())?;
         if count == 0 {
             return Ok(());
         }
-        let Self { stream, plan, .. } = self;
-        let mut config = grid(count, plan.tile, plan.threads as u32)?;
-        config.shared_mem_bytes = plan.shared_bytes as u32;
-        if let Some(scratch) = &self.scratch {
-            config.grid_dim.0 = config.grid_dim.0.min((scratch.len() / plan.tile) as u32);
+        let Config { tile, threads, shared_bytes, needs_scratch, .. } = self.config;
+        let mut shape = grid(count, tile, threads as u32)?;
+        shape.shared_mem_bytes = shared_bytes as u32;
+        if needs_scratch {
+            shape.grid_dim.0 = shape.grid_dim.0.min((self.scratch_len() / tile) as u32);
         }
-        let job = Job {
-            buffers,
-            signs: address(&self.signs, stream),
-            matrix: address(&self.matrix, stream),
-            scratch: address(&self.scratch, stream),
+        let arguments = Arguments {
+            input,
+            output,
+            scales,
+            signs: launch.reads(self.signs.view()),
+            matrix: launch.reads(self.matrix.view()),
+            scratch: launch.writes(scratch),
             count: count as u64,
             scale: self.rotation.scale(),
             clip: self.clip,
         };
-        // SAFETY: the caller vouches for `buffers`. The others were made for this plan, and as they
-        // are used on this stream alone, launches cannot meet in the scratch memory.
-        unsafe { stream.launch_builder(&self.function).arg(&job).launch(config) }?;
-        Ok(())
+        // SAFETY: the caller vouches for its buffers, and the others were made or checked for this kernel.
+        unsafe { launch.value(&arguments).queue(stream, &self.function, shape) }
     }
-}
-
-fn upload<T: DeviceRepr>(stream: &Arc<CudaStream>, values: &[T]) -> Result<Option<CudaSlice<T>>> {
-    Ok((!values.is_empty()).then(|| stream.clone_htod(values)).transpose()?)
-}
-
-/// Null for a buffer that the kernel does not use.
-fn address<T>(buffer: &Option<CudaSlice<T>>, stream: &CudaStream) -> u64 {
-    buffer.as_ref().map_or(0, |buffer| buffer.device_ptr(stream).0)
 }

@@ -1,104 +1,118 @@
 //! The safe, typed launches.
 
-use std::sync::Arc;
-
 use common::Result;
 use common::float::Float;
-use common::gpu::{Gpu, check_aligned};
-use cudarc::driver::{CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut};
+use common::gpu::{Gpu, Launch, View, ViewMut};
+use cudarc::driver::CudaStream;
 
 use super::Kernel;
-use super::launcher::{Buffers, Launcher};
+use super::launcher::Launcher;
 use crate::rotation::check_len;
 use crate::{Quantization, Rotation};
 
 /// Transforms rows of `T`, in one launch. Its buffers must be 16-byte aligned.
 #[derive(Debug)]
-pub struct Rotator<T>(Launcher<T>);
+pub struct RotateOp<T>(Launcher<T>);
 
-impl<T: Float> Rotator<T> {
-    /// Compiles or loads the kernel, for launches on `stream`.
-    pub fn new(
-        gpu: &Gpu,
-        stream: &Arc<CudaStream>,
-        rotation: &Rotation,
-        kernel: Kernel,
-    ) -> Result<Self> {
-        Launcher::new(gpu, stream, rotation, None, kernel).map(Self)
+impl<T: Float> RotateOp<T> {
+    /// Compiles or loads the kernel.
+    pub fn new(gpu: &Gpu, rotation: &Rotation, kernel: Kernel) -> Result<Self> {
+        Launcher::new(gpu, rotation, None, kernel).map(Self)
     }
 
     /// The kernel that runs, which may be a lower rung than was asked for.
     pub fn kernel(&self) -> Kernel {
-        self.0.plan.kernel
+        self.0.config.kernel
+    }
+
+    /// The scratch space that it needs, which is none unless a row outgrows shared memory.
+    pub fn scratch_len(&self) -> usize {
+        self.0.scratch_len()
     }
 
     /// Queues the transform of `input` into `out`.
-    pub fn launch(&self, input: &CudaView<T>, out: &mut CudaViewMut<T>) -> Result<()> {
-        let (stream, count) = (&self.0.stream, input.len());
+    pub fn queue(
+        &self,
+        stream: &CudaStream,
+        input: View<T>,
+        out: ViewMut<T>,
+        scratch: ViewMut<f32>,
+    ) -> Result<()> {
+        let (count, mut launch) = (input.len(), Launch::new());
         self.0.rotation.check_rows(count)?;
         check_len("values", out.len(), count)?;
-        check_aligned("the input", input, stream)?;
-        check_aligned("the output", out, stream)?;
-        let ((input, _read), (output, _write)) =
-            (input.device_ptr(stream), out.device_ptr_mut(stream));
+        input.check_aligned("the input", 16)?;
+        out.check_aligned("the output", 16)?;
+        let addresses = [launch.reads(input), launch.writes(out), 0];
         // SAFETY: the lengths and alignments were just checked, and the borrows exclude overlap.
-        unsafe { self.0.launch(Buffers { input, output, scales: 0 }, count) }
+        unsafe { self.0.queue(stream, launch, addresses, count, scratch) }
     }
 
     /// Queues the transform of `rows` where they are, which gives the same bits.
-    pub fn launch_in_place(&self, rows: &mut CudaViewMut<T>) -> Result<()> {
-        let (stream, count) = (&self.0.stream, rows.len());
+    pub fn queue_in_place(
+        &self,
+        stream: &CudaStream,
+        rows: ViewMut<T>,
+        scratch: ViewMut<f32>,
+    ) -> Result<()> {
+        let (count, mut launch) = (rows.len(), Launch::new());
         self.0.rotation.check_rows(count)?;
-        check_aligned("the rows", rows, stream)?;
-        let (address, _write) = rows.device_ptr_mut(stream);
+        rows.check_aligned("the rows", 16)?;
+        let address = launch.writes(rows);
         // SAFETY: the length and alignment were just checked. No kernel writes a part of its tile
         // before it has read it.
-        unsafe { self.0.launch(Buffers { input: address, output: address, scales: 0 }, count) }
+        unsafe { self.0.queue(stream, launch, [address, address, 0], count, scratch) }
     }
 }
 
-/// Transforms and quantises rows of `T`, in one launch. It writes the same bits as a [`Rotator`]
+/// Transforms and quantises rows of `T`, in one launch. It writes the same bits as a [`RotateOp`]
 /// that runs the same [`kernel`](Self::kernel), followed by any correct quantiser.
 #[derive(Debug)]
-pub struct Quantizer<T> {
+pub struct QuantizeOp<T> {
     launcher: Launcher<T>,
     quantization: Quantization,
 }
 
-impl<T: Float> Quantizer<T> {
-    /// Compiles or loads the kernel, for launches on `stream`.
+impl<T: Float> QuantizeOp<T> {
+    /// Compiles or loads the kernel.
     pub fn new(
         gpu: &Gpu,
-        stream: &Arc<CudaStream>,
         rotation: &Rotation,
         quantization: Quantization,
         kernel: Kernel,
     ) -> Result<Self> {
-        let launcher = Launcher::new(gpu, stream, rotation, Some(quantization), kernel)?;
-        Ok(Self { launcher, quantization })
+        Ok(Self {
+            launcher: Launcher::new(gpu, rotation, Some(quantization), kernel)?,
+            quantization,
+        })
     }
 
     /// The kernel that runs, which may be a lower rung than was asked for.
     pub fn kernel(&self) -> Kernel {
-        self.launcher.plan.kernel
+        self.launcher.config.kernel
+    }
+
+    /// The scratch space that it needs, which is none unless a row outgrows shared memory.
+    pub fn scratch_len(&self) -> usize {
+        self.launcher.scratch_len()
     }
 
     /// Queues the work. `input` and `codes` must be 16-byte aligned.
-    pub fn launch(
+    pub fn queue(
         &self,
-        input: &CudaView<T>,
-        codes: &mut CudaViewMut<u8>,
-        scales: &mut CudaViewMut<f32>,
+        stream: &CudaStream,
+        input: View<T>,
+        codes: ViewMut<u8>,
+        scales: ViewMut<f32>,
+        scratch: ViewMut<f32>,
     ) -> Result<()> {
-        let (stream, count) = (&self.launcher.stream, input.len());
+        let (count, mut launch) = (input.len(), Launch::new());
         self.launcher.rotation.check_rows(count)?;
         self.quantization.check_outputs(count, codes.len(), scales.len())?;
-        check_aligned("the input", input, stream)?;
-        check_aligned("the codes", codes, stream)?;
-        let (input, _read) = input.device_ptr(stream);
-        let (output, _write_codes) = codes.device_ptr_mut(stream);
-        let (scales, _write_scales) = scales.device_ptr_mut(stream);
+        input.check_aligned("the input", 16)?;
+        codes.check_aligned("the codes", 16)?;
+        let addresses = [launch.reads(input), launch.writes(codes), launch.writes(scales)];
         // SAFETY: the lengths and alignments were just checked, and the borrows exclude overlap.
-        unsafe { self.launcher.launch(Buffers { input, output, scales }, count) }
+        unsafe { self.launcher.queue(stream, launch, addresses, count, scratch) }
     }
 }

@@ -5,10 +5,10 @@ use common::float::FloatType;
 use common::gpu::{Arch, KernelSource};
 use common::kernel_file;
 
+use super::config::lcm;
 use super::layouts::{self, Layout, padded};
 use super::mix::{Mix, widened_for_tensor_cores};
-use super::plan::lcm;
-use super::{Card, Kernel, Plan, Task};
+use super::{Card, Config, Kernel, Task};
 use crate::Quantization;
 
 /// With more, a thread could not have the 128 registers that holding 64 values takes.
@@ -18,15 +18,15 @@ const MIN_TILE: usize = 3072;
 /// Above this tile, threads that hold 32 values would be too many.
 const LARGE_TILE: usize = MAX_THREADS * 32;
 
-/// The plan of the `wanted` tuned kernel, or of the other, unless the task is too odd or too large.
-pub fn plan(task: Task, wanted: Kernel, card: Card) -> Option<Plan> {
+/// The config of the `wanted` tuned kernel, or of the other, unless the task is too odd or too large.
+pub fn plan(task: Task, wanted: Kernel, card: Card) -> Option<Config> {
     let tensor_cores = wanted == Kernel::Mma && suits_tensor_cores(task, card.arch);
     let widened = tensor_cores.then(|| widened_for_tensor_cores(task.rotation));
     let task = Task { rotation: widened.as_ref().unwrap_or(task.rotation), ..task };
     let shape = Shape::new(task, tensor_cores);
     let mut in_rounds = [1, 2, 4].into_iter().map(|rounds| (rounds, shape.shared_bytes(rounds)));
     let (rounds, shared_bytes) = in_rounds.find(|&(_, bytes)| bytes <= card.shared_bytes)?;
-    shape.is_possible().then(|| Plan {
+    shape.is_possible().then(|| Config {
         kernel: if tensor_cores { Kernel::Mma } else { Kernel::Butterfly },
         source: shape.source(rounds, card),
         tile: shape.tile,

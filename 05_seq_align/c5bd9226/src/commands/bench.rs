@@ -68,14 +68,17 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let backends = device.ladder(gpu.as_ref());
     let mut bench = Bench::start(&args.flags, gpu.as_ref(), cases.len())?;
     for (name, case) in cases {
-        let (timings, traffic, ceiling_ms) = match *case {
-            Case::Map(count, writes) => map(&reference, count, writes, &backends, device)?,
-            Case::Exhaustive(cells) => exhaustive(&reference, cells, &backends)?,
-            Case::Index => index(&backends)?,
-        };
-        for (backend, timing) in backends.iter().zip(timings) {
-            bench.record_against(name, &backend.name(), traffic, timing, ceiling_ms);
-        }
+        bench.case(name, |bench| {
+            let (timings, traffic, ceiling_ms) = match *case {
+                Case::Map(count, writes) => map(&reference, count, writes, &backends, device)?,
+                Case::Exhaustive(cells) => exhaustive(&reference, cells, &backends)?,
+                Case::Index => index(&backends)?,
+            };
+            for (backend, timing) in backends.iter().zip(timings) {
+                bench.record_against(name, &backend.name(), traffic, timing, ceiling_ms);
+            }
+            Ok(())
+        })?;
     }
     bench.finish()
 }
@@ -191,6 +194,7 @@ fn exhaustive(reference: &Reference, cells: f64, backends: &[Backend]) -> Result
         Sequencer { seed, ..sequencer }
             .run(part.len(), |sample| sample.reads().map(|reads| batches.push(reads)))?;
     }
+    // Without the CPU's row, the kernels are held to the first of them.
     let (settings, mut expected) =
         (Settings { seeding: None, ..Settings::affine(reference) }, None);
     let time = |&backend: &Backend| {

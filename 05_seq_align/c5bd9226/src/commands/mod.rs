@@ -5,11 +5,9 @@ mod demo;
 mod flags;
 mod generate;
 mod outputs;
-mod queue;
 mod request;
 mod run;
 mod totals;
-mod worker;
 
 use clap::Parser;
 use common::Result;

@@ -9,7 +9,7 @@ use crate::files::sam::ReadGroup;
 use crate::files::source::Inputs;
 use crate::files::tables::Similarity;
 use crate::mapping::{InsertSize, Threshold};
-use crate::{Reference, Scoring, Seeding, Settings};
+use crate::{Reference, Scoring, Seeding, Settings, pipeline};
 
 /// What the main output holds.
 #[derive(Clone, Copy, Debug)]
@@ -39,10 +39,19 @@ impl Request<'_> {
         (self.options.batch_size.unwrap_or(usual) as usize) << 10
     }
 
-    pub fn similarity(&self) -> Similarity {
-        Similarity {
-            identity: self.options.similar_identity,
-            coverage: self.options.similar_coverage,
+    /// What the pipeline must know.
+    pub fn for_pipeline(&self) -> pipeline::Options<'_> {
+        let Options { similar_identity, similar_coverage, .. } = *self.options;
+        pipeline::Options {
+            inputs: &self.inputs,
+            format: match self.format {
+                Format::Course { .. } => pipeline::Format::Course,
+                Format::Sam { group } => pipeline::Format::Sam { group },
+            },
+            similarity: Similarity { identity: similar_identity, coverage: similar_coverage },
+            writes_extended: self.options.extended.is_some(),
+            skips_long: self.options.skip_long,
+            verify: self.options.job.verify,
         }
     }
 

@@ -5,9 +5,9 @@ use std::path::Path;
 use common::report::{Log, warn};
 
 use super::Job;
-use super::worker::Tally;
-use crate::files::tables::{Class, Summary};
+use crate::files::tables::Class;
 use crate::mapping::InsertSize;
+use crate::pipeline::{Tally, Totals};
 use crate::{MAX_READ_LENGTH, Reference, Settings};
 
 /// Logs what the job has worked out from its input.
@@ -28,24 +28,13 @@ pub fn log_setting(
     }
 }
 
-/// What a job came to.
-pub struct Totals {
-    pub reads: u64,
-    pub summary: Summary,
-    pub tally: Tally,
-    /// Those that had a batch.
-    pub workers: usize,
-    pub write_ms: f64,
-    pub mapping_ms: f64,
-}
-
 impl Totals {
     fn per_worker(&self, ms: f64) -> f64 {
         ms / self.workers.max(1) as f64
     }
 
     /// Warns of what the user may not expect of the file of `reads`.
-    pub fn warn(&self, reads: &Path) {
+    pub(super) fn warn(&self, reads: &Path) {
         if self.reads == 0 {
             warn(format_args!("{}: it holds no reads", reads.display()));
         }
@@ -56,7 +45,7 @@ impl Totals {
         }
     }
 
-    pub fn log(&self, job: &mut Job) {
+    pub(super) fn log(&self, job: &mut Job, mapping_ms: f64) {
         let Tally { effort, parse_ms, format_ms, map_ms, second_ms, .. } = self.tally;
         let log = &mut job.log;
         let stages = [
@@ -68,14 +57,14 @@ impl Totals {
         ];
         stages.into_iter().for_each(|(name, ms)| log.measure(name, self.per_worker(ms)));
         log.measure("write_ms", self.write_ms);
-        log.measure("mapping_ms", self.mapping_ms);
+        log.measure("mapping_ms", mapping_ms);
         log.set("reads", self.reads);
         Class::NAMES
             .into_iter()
             .zip(self.summary.classes())
             .for_each(|(name, count)| log.set(name, count));
-        log.measure("reads_per_second", 1e3 * self.reads as f64 / self.mapping_ms);
-        log.measure("gcups", effort.cells as f64 / self.mapping_ms / 1e6);
+        log.measure("reads_per_second", 1e3 * self.reads as f64 / mapping_ms);
+        log.measure("gcups", effort.cells as f64 / mapping_ms / 1e6);
         if job.backend().verify && job.backend().gpu.is_some() {
             job.log_speedup(self.per_worker(second_ms), self.per_worker(map_ms));
         }

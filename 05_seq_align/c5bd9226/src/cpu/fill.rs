@@ -4,10 +4,10 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use pulp::{Arch, Simd, WithSimd};
 
 use crate::bases::{Block, UNKNOWN};
-use crate::engine::{Best, Task};
 use crate::reads::Reads;
 use crate::reference::Reference;
 use crate::scoring::{Scoring, UNKNOWN_SCORE};
+use crate::tasks::{Best, Task};
 
 /// Codes are multiplied by this, so that two unequal ones differ by more than any score does. A
 /// gain is then a maximum, and needs no masks.

@@ -8,10 +8,10 @@ mod walk;
 use common::Result;
 pub use index::Table;
 
-use crate::engine::{self, Best, Task, Votes};
-use crate::mapping::Settings;
 use crate::reads::Reads;
 use crate::reference::Reference;
+use crate::settings::Settings;
+use crate::tasks::{self, Best, Task, Votes};
 
 pub struct Engine<'a> {
     reference: &'a Reference,
@@ -33,7 +33,7 @@ fn groups(tasks: &mut [Task]) -> impl Iterator<Item = &[Task]> {
     tasks.chunks(fill::lanes())
 }
 
-impl engine::Engine for Engine<'_> {
+impl tasks::Engine for Engine<'_> {
     fn load(&mut self, _: &Reads) -> Result<()> {
         Ok(())
     }

@@ -7,13 +7,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Table;
 use crate::bases::{Block, first_bits, set_bits};
-use crate::engine::{Ballot, Candidate, MAX_CANDIDATES, REVERSE, Votes};
-use crate::mapping::Settings;
 use crate::mismatches::Mismatches;
 use crate::reads::{Read, Reads};
 use crate::reference::Reference;
 use crate::scoring::{Scoring, UNKNOWN_SCORE};
 use crate::seeds::{Seed, mix, tag_of};
+use crate::settings::Settings;
+use crate::tasks::{Candidate, CandidateRange, MAX_CANDIDATES, REVERSE, Votes};
 
 // The kernels say what these mean.
 const HIT_BUDGET: usize = 1024;
@@ -32,7 +32,7 @@ pub struct Voter<'a> {
     seeds: Vec<(u32, Seed)>,
     buckets: Vec<&'a [AtomicU64]>,
     diagonals: Vec<u64>,
-    /// The votes, lot and diagonals of each cluster.
+    /// The votes, tie_break and diagonals of each cluster.
     clusters: Vec<(u32, u64, Range<usize>)>,
 }
 
@@ -47,7 +47,7 @@ impl<'a> Voter<'a> {
     }
 
     pub fn vote(&mut self, reads: &Reads, votes: &mut Votes) {
-        votes.ballots.clear();
+        votes.ranges.clear();
         votes.candidates.clear();
         common::vectorised(
             #[inline(always)]
@@ -58,7 +58,7 @@ impl<'a> Voter<'a> {
                     let comparison = Comparison { reference: self.reference, reads, read };
                     self.elect(&comparison, &mut votes.candidates);
                     let count = (votes.candidates.len() - first) as u16;
-                    votes.ballots.push(Ballot { first: first as u32, count, skipped });
+                    votes.ranges.push(CandidateRange { first: first as u32, count, skipped });
                 }
             },
         );
@@ -133,12 +133,17 @@ impl<'a> Voter<'a> {
         let mut first = 0;
         self.clusters.clear();
         for cluster in self.diagonals.chunk_by(|a, b| b - a <= JOIN) {
-            let lot = mix(salt ^ cluster[0]) >> (64 - LOT_BITS);
-            self.clusters.push((comparison.votes(cluster)[0], lot, first..first + cluster.len()));
+            let tie_break = mix(salt ^ cluster[0]) >> (64 - LOT_BITS);
+            self.clusters.push((
+                comparison.votes(cluster)[0],
+                tie_break,
+                first..first + cluster.len(),
+            ));
             first += cluster.len();
         }
-        self.clusters
-            .sort_unstable_by_key(|(votes, lot, places)| Reverse((*votes, *lot, places.start)));
+        self.clusters.sort_unstable_by_key(|(votes, tie_break, places)| {
+            Reverse((*votes, *tie_break, places.start))
+        });
         for (rank, (votes, _, places)) in self.clusters.iter().enumerate().take(MAX_CANDIDATES) {
             let is_close =
                 2 * votes >= self.clusters[0].0 || rank == 1 && *votes >= RUNNER_UP_VOTES;

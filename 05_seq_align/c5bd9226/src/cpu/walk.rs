@@ -5,9 +5,9 @@
 use std::cmp::Reverse;
 
 use super::fill::Matrices;
-use crate::engine::{HEADER_WORDS, Task};
-use crate::mapping::{Operation, Run};
+use crate::cigar::{Operation, Run};
 use crate::scoring::Scoring;
+use crate::tasks::{HEADER_WORDS, Task};
 
 /// Writes the best path through the matrix in `lane`.
 pub fn walk(matrices: &Matrices, lane: usize, task: &Task, scoring: Scoring, path: &mut [u32]) {

@@ -1,7 +1,9 @@
 //! Reading a reference, in parallel. It is FASTA, or FASTQ if it starts with `@`.
 
+use std::fs::File;
 use std::io::{Read, Seek};
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use common::input::{GZIP_MAGIC, quoted};
@@ -13,6 +15,7 @@ use rayon::prelude::*;
 use super::bgzf::Unzipper;
 use super::records::{BYTE_ORDER_MARK, Scanner, first_word, is_comment};
 use crate::bases::{Block, first_bits, no_base, set_bits, spelled};
+use crate::memory::zeroed_table;
 use crate::reference::Reference;
 
 /// The text that one task scans or packs.
@@ -29,12 +32,13 @@ pub fn read(path: &Path) -> Result<(Reference, Vec<String>)> {
     let file = super::open(path)?;
     let read = || {
         // A descriptor may have been read from already.
-        if file.metadata()?.is_file() && (&file).stream_position()? == 0 {
-            // SAFETY: as with any mapped file, nobody may change it while it is parsed.
-            let text = unsafe { memmap2::Mmap::map(&file) }?;
-            if !text.starts_with(&GZIP_MAGIC) {
-                return parse(&text);
-            }
+        let (metadata, offset) = (file.metadata()?, (&file).stream_position().unwrap_or(0));
+        let mut start = [0; GZIP_MAGIC.len()];
+        if metadata.is_file()
+            && file.read_exact_at(&mut start, offset).is_ok()
+            && start != GZIP_MAGIC
+        {
+            return parse(&read_plain(&file, offset..metadata.len())?);
         }
         let mut text = Vec::new();
         Unzipper::new(file)
@@ -45,7 +49,17 @@ pub fn read(path: &Path) -> Result<(Reference, Vec<String>)> {
     read().in_file(path)
 }
 
-/// The same for text in memory.
+/// Those `bytes` of a regular file, on all threads. A mapping would crash if the file shrank.
+fn read_plain(file: &File, bytes: Range<u64>) -> Result<Vec<u8>> {
+    let mut text = zeroed_table::<u8>(bytes.end.saturating_sub(bytes.start) as usize)?;
+    let pieces = text.par_chunks_mut(PIECE_BYTES).enumerate();
+    pieces.try_for_each(|(number, piece)| {
+        file.read_exact_at(piece, bytes.start + (number * PIECE_BYTES) as u64)
+    })?;
+    Ok(text)
+}
+
+/// Reads text in memory.
 pub fn parse(text: &[u8]) -> Result<(Reference, Vec<String>)> {
     let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
     let entries = if text.trim_ascii_start().starts_with(b"@") {

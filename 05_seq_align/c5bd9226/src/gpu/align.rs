@@ -1,33 +1,31 @@
 //! Launching the kernels that fill matrices and walk back through them.
 
-use std::sync::Arc;
-
-use common::gpu::{Gpu, grid};
+use common::gpu::{AsView, Function, Gpu, Launch, Reusable, View, ViewMut, grid};
 use common::{Result, ensure};
-use cudarc::driver::{CudaFunction, CudaStream, CudaView, CudaViewMut, PushKernelArg};
+use cudarc::driver::CudaStream;
 
-use super::arguments::{Bases, Work, address};
-use super::link::Buffer;
-use super::variant::{THREADS, Variant, WARP_SIZE};
+use super::arguments::{Bases, Work};
+use super::config::{THREADS, Variant};
 use crate::bases::Block;
-use crate::engine::{Best, Task};
 use crate::scoring::Scoring;
+use crate::tasks::{Best, Task};
 
 /// What is aligned, on the card.
 #[derive(Debug)]
-pub struct Problem<'a> {
+pub struct Alignments<'a> {
     /// The blocks of a [`Reference`](crate::Reference).
-    pub reference: CudaView<'a, Block>,
+    pub reference: View<'a, Block>,
     /// The blocks of some [`Reads`](crate::Reads).
-    pub reads: CudaView<'a, Block>,
+    pub reads: View<'a, Block>,
     /// Which of those reads go with which windows.
-    pub tasks: CudaView<'a, Task>,
+    pub tasks: View<'a, Task>,
     /// How they are scored.
     pub scoring: Scoring,
 }
 
-impl Problem<'_> {
-    fn work(&self, stream: &CudaStream, bests: &CudaViewMut<Best>) -> Result<Work> {
+impl<'a> Alignments<'a> {
+    /// The kernels' argument, whose buffers are lent to `launch`.
+    fn work(self, bests: ViewMut<'a, Best>, launch: &mut Launch<'a>) -> Result<Work> {
         self.scoring.check()?;
         ensure!(
             self.reference.len().min(self.reads.len()) >= 2,
@@ -35,97 +33,97 @@ impl Problem<'_> {
         );
         ensure!(self.tasks.len().max(bests.len()) < 1 << 31, "too many tasks for one launch");
         Ok(Work {
-            reference: Bases::of(&self.reference, stream),
-            bases: Bases::of(&self.reads, stream),
-            tasks: address(&self.tasks, stream),
-            bests: address(bests, stream),
-            matrices: 0,
             count: self.tasks.len() as u32,
             best_count: bests.len() as u32,
+            reference: Bases::of(self.reference, launch),
+            bases: Bases::of(self.reads, launch),
+            tasks: launch.reads(self.tasks),
+            bests: launch.writes(bests),
+            matrices: 0,
             matrix_words: 0,
             scoring: self.scoring,
         })
     }
 }
 
-/// Smith-Waterman scores on the caller's stream and buffers.
+/// Smith-Waterman scores, as an [operator](common::gpu).
 #[derive(Debug)]
-pub struct Scorer {
+pub struct ScoreOp {
     variant: Variant,
-    score: CudaFunction,
+    score: Function,
 }
 
-impl Scorer {
+impl ScoreOp {
     /// Compiles `variant`, or takes it from the cache.
     pub fn new(gpu: &Gpu, variant: Variant) -> Result<Self> {
-        Ok(Self { variant, score: gpu.function(&variant.fill_source(), "score")? })
+        Ok(Self { variant, score: gpu.load(&variant.fill_source(), "score")? })
     }
 
     /// Queues the tasks, whose reads must be short enough for the variant. Each fills its slot.
-    pub fn launch(
+    pub fn queue(
         &self,
-        stream: &Arc<CudaStream>,
-        problem: &Problem,
-        bests: &mut CudaViewMut<Best>,
+        stream: &CudaStream,
+        alignments: Alignments,
+        bests: ViewMut<Best>,
     ) -> Result<()> {
-        let (work, (threads, tasks)) = (problem.work(stream, bests)?, self.variant.block());
-        let config = grid(problem.tasks.len(), tasks, threads)?;
+        let (mut launch, (threads, tasks)) = (Launch::new(), self.variant.block());
+        let config = grid(alignments.tasks.len(), tasks, threads)?;
+        let work = alignments.work(bests, &mut launch)?;
         // SAFETY: the kernel bounds every position and slot by the lengths in `work`.
-        unsafe { stream.launch_builder(&self.score).arg(&work).launch(config) }?;
-        Ok(())
+        unsafe { launch.value(&work).queue(stream, &self.score, config) }
     }
 }
 
 /// The two kernels that find paths.
-pub(super) struct Tracer {
+pub(super) struct TraceOp {
     variant: Variant,
-    trace: CudaFunction,
-    walk: CudaFunction,
+    trace: Function,
+    walk: Function,
+    warp_size: u32,
 }
 
-/// What a tracer works in.
+/// What they work in.
 pub(super) struct Scratch {
-    pub bests: Buffer<Best>,
-    pub matrices: Buffer<u32>,
+    pub bests: Reusable<Best>,
+    pub matrices: Reusable<u32>,
 }
 
-impl Tracer {
+impl TraceOp {
     pub fn new(gpu: &Gpu, variant: Variant) -> Result<Self> {
-        let trace = gpu.function(&variant.fill_source(), "trace")?;
-        Ok(Self { variant, trace, walk: gpu.function(&variant.walk_source(), "walk")? })
+        let (trace, walk) =
+            (gpu.load(&variant.fill_source(), "trace")?, gpu.load(&variant.walk_source(), "walk")?);
+        Ok(Self { variant, trace, walk, warp_size: gpu.warp_size() })
     }
 
-    /// Queues the tasks of `problem`.
+    /// Queues the tasks, after growing `scratch` for them if need be.
     ///
     /// # Safety
     ///
     /// Their reads must fit the variant and their windows `width`, and `paths` must have room for
     /// the longest path of each at its slot.
-    pub unsafe fn launch(
+    pub unsafe fn queue(
         &self,
-        stream: &Arc<CudaStream>,
-        problem: &Problem,
+        stream: &CudaStream,
+        alignments: Alignments,
         width: u16,
         scratch: &mut Scratch,
-        paths: &mut CudaViewMut<u32>,
+        paths: ViewMut<u32>,
     ) -> Result<()> {
-        let (count, (threads, per_block)) = (problem.tasks.len(), self.variant.block());
+        let (count, (threads, per_block)) = (alignments.tasks.len(), self.variant.block());
         let words = self.variant.matrix_words(width);
-        let matrices = scratch.matrices.resize(count.next_multiple_of(per_block) / 2 * words)?;
+        let mut matrices =
+            scratch.matrices.resize(count.next_multiple_of(per_block) / 2 * words)?;
+        let (mut bests, mut launch) = (scratch.bests.resize(count)?, Launch::new());
         let work = Work {
-            matrices: address(&matrices, stream),
+            matrices: launch.writes(matrices.view_mut()),
             matrix_words: words as u32,
-            ..problem.work(stream, &scratch.bests.resize(count)?)?
+            ..alignments.work(bests.view_mut(), &mut launch)?
         };
-        let per_warp = grid(count, (THREADS / WARP_SIZE) as usize, THREADS)?;
+        let per_warp = grid(count, (THREADS / self.warp_size) as usize, THREADS)?;
         // SAFETY: every group of the grid has its matrices; the caller vouches for the rest.
         unsafe {
-            stream
-                .launch_builder(&self.trace)
-                .arg(&work)
-                .launch(grid(count, per_block, threads)?)?;
-            stream.launch_builder(&self.walk).arg(&work).arg(paths).launch(per_warp)?;
+            launch.value(&work).queue(stream, &self.trace, grid(count, per_block, threads)?)?;
+            launch.output(paths).queue(stream, &self.walk, per_warp)
         }
-        Ok(())
     }
 }

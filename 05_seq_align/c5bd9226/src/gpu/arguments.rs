@@ -1,17 +1,14 @@
 //! The structs that kernels take, as the headers declare them.
 
-use cudarc::driver::{CudaStream, CudaView, DevicePtr, DeviceRepr, ValidAsZeroBits};
+use common::gpu::{Launch, StructLayout, View};
+use common::layout;
+use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
 
 use crate::bases::Block;
-use crate::engine::{Ballot, Best, Candidate, Task};
 use crate::reads::Read;
 use crate::scoring::Scoring;
 use crate::seeds::Shape;
-
-/// Where a buffer is on the card.
-pub(super) fn address<T>(buffer: &impl DevicePtr<T>, stream: &CudaStream) -> u64 {
-    buffer.device_ptr(stream).0
-}
+use crate::tasks::{Best, Candidate, CandidateRange, Task};
 
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -21,20 +18,24 @@ pub(super) struct Bases {
 }
 
 impl Bases {
-    /// A sequence of at least two blocks.
-    pub fn of(blocks: &CudaView<Block>, stream: &CudaStream) -> Self {
+    /// A sequence of at least two blocks, which is lent to `launch`.
+    pub fn of<'a>(blocks: View<'a, Block>, launch: &mut Launch<'a>) -> Self {
         assert!(blocks.len() >= 2, "a sequence has padding");
-        Self { blocks: address(blocks, stream), count: blocks.len() as u64 }
+        Self { count: blocks.len() as u64, blocks: launch.reads(blocks) }
     }
 }
 
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(super) struct Seeding([u32; 3]);
+pub(super) struct Seeding {
+    length: u32,
+    stride: u32,
+    buckets: u32,
+}
 
 impl From<Shape> for Seeding {
     fn from(shape: Shape) -> Self {
-        Self([shape.seeding.length, shape.seeding.stride, shape.buckets])
+        Self { length: shape.seeding.length, stride: shape.seeding.stride, buckets: shape.buckets }
     }
 }
 
@@ -61,6 +62,23 @@ pub(super) struct Work {
     pub scoring: Scoring,
 }
 
+pub(super) const INDEX_LAYOUTS: [StructLayout; 3] = [
+    layout!(Block as "Block" { low, high, known }),
+    layout!(Bases as "Bases" { blocks, count }),
+    layout!(Seeding as "Seeding" { length, stride, buckets }),
+];
+pub(super) const VOTE_LAYOUTS: [StructLayout; 4] = [
+    layout!(Read as "Read" { start, length }),
+    layout!(Index as "Index" { offsets, entries, seeding, is_forward_only }),
+    layout!(Candidate as "Candidate" { diagonal, mismatches, whole, rival, before, after, is_final, unshared }),
+    layout!(CandidateRange as "CandidateRange" { first, count, skipped }),
+];
+pub(super) const ALIGN_LAYOUTS: [StructLayout; 3] = [
+    layout!(Scoring as "Scoring" { mismatch, gap_open, gap_extend, clip }),
+    layout!(Task as "Task" { window, read_start, slot, width, length, is_reverse }),
+    layout!(Work as "Work" { reference, bases, tasks, bests, matrices, count, best_count, matrix_words, scoring }),
+];
+
 macro_rules! for_kernels {
     ($($name:ty),+) => {$(
         // SAFETY: plain numbers in C's layout.
@@ -70,4 +88,4 @@ macro_rules! for_kernels {
     )+};
 }
 
-for_kernels!(Bases, Seeding, Index, Work, Scoring, Block, Read, Task, Best, Ballot, Candidate);
+for_kernels!(Scoring, Block, Read, Task, Best, CandidateRange, Candidate);

@@ -3,33 +3,33 @@
 use std::sync::Arc;
 
 use common::Result;
-use common::gpu::{Gpu, alloc, grid};
-use common::primitives::gpu::{Kernel, Scanner};
-use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, CudaViewMut, PushKernelArg, result};
+use common::gpu::{AsView, Constant, Function, Gpu, Launch, Reusable, View, alloc, fill, grid};
+use common::primitives::gpu::{Kernel as ScanKernel, Scanner};
+use cudarc::driver::CudaStream;
 
-use super::arguments::{Bases, Index, Seeding, address};
-use super::link::Buffer;
-use super::variant::{WARP_SIZE, index_source, vote_source};
+use super::arguments::{Bases, Index, Seeding};
+use super::config::{Kernel, index_source, vote_source};
 use crate::bases::Block;
-use crate::engine::{Ballot, Candidate, MAX_CANDIDATES};
-use crate::mapping::Settings;
 use crate::reads::Read;
 use crate::seeds::Shape;
+use crate::settings::Settings;
+use crate::tasks::{Candidate, CandidateRange, MAX_CANDIDATES};
 
 const THREADS: u32 = 256;
 
 pub(super) struct Table {
     shape: Shape,
-    offsets: CudaSlice<u32>,
-    entries: CudaSlice<u64>,
-    vote: CudaFunction,
+    offsets: Constant<u32>,
+    entries: Constant<u64>,
+    vote: Function,
+    warp_size: u32,
 }
 
 /// What a search writes.
-pub(super) struct Election {
-    pub ballots: Buffer<Ballot>,
-    pub candidates: Buffer<Candidate>,
-    pub count: Buffer<u32>,
+pub(super) struct SeedResults {
+    pub ranges: Reusable<CandidateRange>,
+    pub candidates: Reusable<Candidate>,
+    pub count: Reusable<u32>,
 }
 
 impl Table {
@@ -37,86 +37,91 @@ impl Table {
     pub fn new(
         gpu: &Gpu,
         stream: &Arc<CudaStream>,
-        reference: Bases,
+        reference: View<Block>,
         shape: Shape,
+        kernel: Kernel,
     ) -> Result<Self> {
-        let kernel = |entry| gpu.function(&index_source(), entry);
+        let load = |entry| gpu.load(&index_source(), entry);
         let (seeding, buckets) = (Seeding::from(shape), shape.buckets as usize);
-        let per_slot = grid(shape.slots as usize, THREADS as usize, THREADS)?;
+        let (per_slot, per_bucket) = (
+            grid(shape.slots as usize, THREADS as usize, THREADS)?,
+            grid(buckets, THREADS as usize, THREADS)?,
+        );
+        let on_seeds = || {
+            let mut launch = Launch::new();
+            let bases = Bases::of(reference.view(), &mut launch);
+            launch.value(&bases).value(&seeding).value(&shape.slots);
+            launch
+        };
         let mut counts = alloc::<u32>(stream, buckets + 1)?;
-        stream.memset_zeros(&mut counts)?;
-
-        let (count, cap) = (kernel("count_seeds")?, kernel("cap_counts")?);
+        fill(stream, counts.view_mut(), 0)?;
         // SAFETY: there is a count for each bucket, and the bases are read with a bound.
         unsafe {
-            let mut builder = stream.launch_builder(&count);
-            builder
-                .arg(&reference)
-                .arg(&seeding)
-                .arg(&shape.slots)
-                .arg(&mut counts)
-                .launch(per_slot)?;
-            let per_bucket = grid(buckets, THREADS as usize, THREADS)?;
-            stream.launch_builder(&cap).arg(&seeding).arg(&mut counts).launch(per_bucket)?;
+            on_seeds().output(counts.view_mut()).queue(stream, &load("count_seeds")?, per_slot)?;
+            Launch::new().value(&seeding).output(counts.view_mut()).queue(
+                stream,
+                &load("cap_counts")?,
+                per_bucket,
+            )?;
         }
         let mut offsets = alloc::<u32>(stream, buckets + 1)?;
-        Scanner::<u32, u32>::new(gpu, stream, buckets + 1, Kernel::Vector)?
+        let scan =
+            if kernel == Kernel::Portable { ScanKernel::Portable } else { ScanKernel::Vector };
+        Scanner::<u32, u32>::new(gpu, stream, buckets + 1, scan)?
             .launch(&counts.as_view(), &mut offsets.as_view_mut())?;
 
         let total = stream.clone_dtoh(&offsets.slice(buckets..))?;
         stream.synchronize()?;
         let mut entries = alloc::<u64>(stream, total[0].max(1) as usize)?;
-        set_all_bits(stream, &mut entries.as_view_mut())?;
-        let fill = kernel("fill_buckets")?;
-        let mut builder = stream.launch_builder(&fill);
-        builder.arg(&reference).arg(&seeding).arg(&shape.slots);
-        builder.arg(&mut counts).arg(&offsets).arg(&mut entries);
+        fill(stream, entries.view_mut(), 0xff)?;
+        let fill_buckets = load("fill_buckets")?;
         // SAFETY: it files the seeds that were counted, into buckets of those sizes.
-        unsafe { builder.launch(per_slot) }?;
-        Ok(Self { shape, offsets, entries, vote: gpu.function(&vote_source(), "vote")? })
+        unsafe {
+            on_seeds()
+                .output(counts.view_mut())
+                .input(offsets.view())
+                .output(entries.view_mut())
+                .queue(stream, &fill_buckets, per_slot)
+        }?;
+        let vote = gpu.load(&vote_source(), "vote")?;
+        let (offsets, entries) = (Constant::new(offsets)?, Constant::new(entries)?);
+        Ok(Self { shape, offsets, entries, vote, warp_size: gpu.warp_size() })
     }
 
     /// The memory that it holds.
     pub fn bytes(&self) -> usize {
-        self.offsets.num_bytes() + self.entries.num_bytes()
+        self.offsets.bytes() + self.entries.bytes()
     }
 
     /// The memory of the counts, which it needed while it was built.
     pub fn scratch_bytes(&self) -> usize {
-        self.offsets.num_bytes()
+        self.offsets.bytes()
     }
 
     /// Queues the search for a batch of one or more `reads`.
     pub fn vote(
         &self,
-        stream: &Arc<CudaStream>,
-        reference: Bases,
+        stream: &CudaStream,
+        reference: View<Block>,
         settings: Settings,
-        (blocks, reads): (&Buffer<Block>, &Buffer<Read>),
-        election: &mut Election,
+        (blocks, reads): (View<Block>, View<Read>),
+        results: &mut SeedResults,
     ) -> Result<()> {
-        let (bases, reads) = (Bases::of(&blocks.view(), stream), reads.view());
+        let mut ranges = results.ranges.resize(reads.len())?;
+        let mut candidates = results.candidates.resize(MAX_CANDIDATES * reads.len())?;
+        let mut count = results.count.resize(1)?;
+        fill(stream, count.view_mut(), 0)?;
+        let (mut launch, config) = (Launch::new(), grid(reads.len(), 1, self.warp_size)?);
+        let [reference, bases] = [reference, blocks].map(|blocks| Bases::of(blocks, &mut launch));
         let index = Index {
-            offsets: address(&self.offsets, stream),
-            entries: address(&self.entries, stream),
+            offsets: launch.reads(self.offsets.view()),
+            entries: launch.reads(self.entries.view()),
             seeding: self.shape.into(),
             is_forward_only: (!settings.both_strands).into(),
         };
-        let mut ballots = election.ballots.resize(reads.len())?;
-        let mut candidates = election.candidates.resize(MAX_CANDIDATES * reads.len())?;
-        let mut count = election.count.resize(1)?;
-        stream.memset_zeros(&mut count)?;
-        let mut builder = stream.launch_builder(&self.vote);
-        builder.arg(&reference).arg(&index).arg(&settings.scoring).arg(&bases).arg(&reads);
-        builder.arg(&mut ballots).arg(&mut candidates).arg(&mut count);
-        // SAFETY: there is a block for each read, and room for its ballot and its most candidates.
-        unsafe { builder.launch(grid(reads.len(), 1, WARP_SIZE)?) }?;
-        Ok(())
+        launch.value(&reference).value(&index).value(&settings.scoring).value(&bases).input(reads);
+        launch.output(ranges.view_mut()).output(candidates.view_mut()).output(count.view_mut());
+        // SAFETY: there is a block for each read, and room for its range and its most candidates.
+        unsafe { launch.queue(stream, &self.vote, config) }
     }
-}
-
-fn set_all_bits(stream: &CudaStream, words: &mut CudaViewMut<u64>) -> Result<()> {
-    let (start, bytes) = (address(words, stream), 8 * words.len());
-    // SAFETY: those are the bytes of the buffer.
-    Ok(unsafe { result::memset_d8_async(start, 0xff, bytes, stream.cu_stream()) }?)
 }

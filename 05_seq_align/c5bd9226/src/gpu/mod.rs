@@ -3,39 +3,42 @@
 
 mod align;
 mod arguments;
+mod bound;
+mod config;
 mod index;
-mod link;
-mod variant;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use align::{Problem, Scorer};
-use align::{Scratch, Tracer};
-use arguments::Bases;
+pub use align::{Alignments, ScoreOp};
+use align::{Scratch, TraceOp};
+pub use bound::{Problem, Scorer};
 use bytemuck::Zeroable;
 use common::Result;
-use common::gpu::{Gpu, Transfer, threads_per_ms};
-use cudarc::driver::{CudaSlice, CudaStream};
-use index::{Election, Table};
-use link::{Buffer, Link};
+use common::gpu::{AsView, Constant, Gpu, Reusable, Transfer, View, threads_per_ms};
+pub use config::{Kernel, Variant, ceiling_source, index_source, vote_source};
+use cudarc::driver::CudaStream;
+use index::{SeedResults, Table};
 use once_cell::sync::OnceCell;
-pub use variant::{Kernel, Variant, ceiling_source, index_source, vote_source};
 
 use crate::bases::Block;
-use crate::engine::{self, Best, Task, Votes};
-use crate::mapping::Settings;
 use crate::reads::{Read, Reads};
 use crate::reference::Reference;
 use crate::seeds::Shape;
+use crate::settings::Settings;
+use crate::tasks::{self, Best, Task, Votes};
 
 /// The memory for the matrices of one launch.
 const MATRIX_BYTES: usize = 64 << 20;
+/// Pinning is slow, so a worker pins little.
+const PIECE_BYTES: usize = 512 << 10;
+/// The memory that a worker's buffers grow to, with batches of the usual size.
+pub const WORKER_BYTES: usize = 128 << 20;
 
 /// The cells that the card computes in a millisecond when it does nothing else.
 pub fn ceiling_cells_per_ms(gpu: &Gpu) -> Result<f64> {
     let function = gpu.function(&ceiling_source(), "cells")?;
-    let [rows, steps] = variant::CEILING_SHAPE;
+    let [rows, steps] = config::CEILING_SHAPE;
     // SAFETY: the kernel takes one pointer, and writes one word at most.
     Ok(unsafe { threads_per_ms(gpu, &function) }? * f64::from(2 * rows * steps))
 }
@@ -45,17 +48,17 @@ pub fn ceiling_cells_per_ms(gpu: &Gpu) -> Result<f64> {
 type ByLength<T> = [OnceCell<T>; Variant::COUNT];
 
 /// What all workers share on the card.
-pub(crate) struct Resident<'a> {
+pub(crate) struct DeviceIndex<'a> {
     gpu: &'a Gpu,
     kernel: Kernel,
     settings: Settings,
-    reference: CudaSlice<Block>,
+    reference: Constant<Block>,
     table: Option<Table>,
-    scorers: ByLength<Scorer>,
-    tracers: ByLength<Tracer>,
+    scorers: ByLength<ScoreOp>,
+    tracers: ByLength<TraceOp>,
 }
 
-impl<'a> Resident<'a> {
+impl<'a> DeviceIndex<'a> {
     /// Uploads `reference`, and indexes it if there is a `shape`.
     pub fn new(
         gpu: &'a Gpu,
@@ -66,60 +69,70 @@ impl<'a> Resident<'a> {
     ) -> Result<Self> {
         let mut transfer = Transfer::new(gpu)?;
         let (reference, stream) = (transfer.upload(reference.blocks())?, transfer.stream());
-        let bases = Bases::of(&reference.as_view(), stream);
-        let table = shape.map(|shape| Table::new(gpu, stream, bases, shape)).transpose()?;
-        // The workers' streams may then use it all.
-        stream.synchronize()?;
+        let table = shape
+            .map(|shape| Table::new(gpu, stream, reference.view(), shape, kernel))
+            .transpose()?;
+        let reference = Constant::new(reference)?;
         let (scorers, tracers) = Default::default();
         Ok(Self { gpu, kernel, settings, reference, table, scorers, tracers })
+    }
+
+    fn alignments<'b>(&'b self, reads: View<'b, Block>, tasks: View<'b, Task>) -> Alignments<'b> {
+        Alignments {
+            reference: self.reference.view(),
+            reads,
+            tasks,
+            scoring: self.settings.scoring,
+        }
     }
 
     /// The most memory that it and workers with `working_bytes` have held.
     pub fn peak_bytes(&self, working_bytes: usize) -> usize {
         let (kept, passing) =
             self.table.as_ref().map_or((0, 0), |table| (table.bytes(), table.scratch_bytes()));
-        self.reference.num_bytes() + kept + passing.max(working_bytes)
+        self.reference.bytes() + kept + passing.max(working_bytes)
     }
 }
 
 pub(crate) struct Engine<'a> {
-    resident: &'a Resident<'a>,
+    shared: &'a DeviceIndex<'a>,
     stream: Arc<CudaStream>,
-    link: Link,
-    blocks: Buffer<Block>,
-    reads: Buffer<Read>,
-    election: Election,
-    tasks: Buffer<Task>,
+    transfer: Transfer,
+    blocks: Reusable<Block>,
+    reads: Reusable<Read>,
+    results: SeedResults,
+    tasks: Reusable<Task>,
     scratch: Scratch,
-    paths: Buffer<u32>,
+    paths: Reusable<u32>,
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(resident: &'a Resident<'a>) -> Result<Self> {
-        let stream = resident.gpu.new_stream()?;
+    pub fn new(shared: &'a DeviceIndex<'a>) -> Result<Self> {
+        let transfer = Transfer::with_piece_bytes(shared.gpu, PIECE_BYTES)?;
+        let stream = transfer.stream().clone();
         Ok(Self {
-            resident,
-            link: Link::new(&stream)?,
-            blocks: Buffer::new(&stream)?,
-            reads: Buffer::new(&stream)?,
-            election: Election {
-                ballots: Buffer::new(&stream)?,
-                candidates: Buffer::new(&stream)?,
-                count: Buffer::new(&stream)?,
+            shared,
+            transfer,
+            blocks: Reusable::new(&stream)?,
+            reads: Reusable::new(&stream)?,
+            results: SeedResults {
+                ranges: Reusable::new(&stream)?,
+                candidates: Reusable::new(&stream)?,
+                count: Reusable::new(&stream)?,
             },
-            tasks: Buffer::new(&stream)?,
-            scratch: Scratch { bests: Buffer::new(&stream)?, matrices: Buffer::new(&stream)? },
-            paths: Buffer::new(&stream)?,
+            tasks: Reusable::new(&stream)?,
+            scratch: Scratch { bests: Reusable::new(&stream)?, matrices: Reusable::new(&stream)? },
+            paths: Reusable::new(&stream)?,
             stream,
         })
     }
 
     /// Uploads `tasks` in the order of their variants, and says which are whose.
     fn send(&mut self, tasks: &mut [Task]) -> Result<Vec<(Variant, Range<usize>)>> {
-        let variant = |task: &Task| Variant::for_length(self.resident.kernel, task.length.into());
+        let variant = |task: &Task| Variant::for_length(self.shared.kernel, task.length.into());
         // A stable sort finds at once that reads of one length are in order.
         tasks.sort_by_key(|task| variant(task).class);
-        self.link.upload(tasks, &mut self.tasks)?;
+        self.transfer.upload_into(tasks, &mut self.tasks.resize(tasks.len())?)?;
         let (mut groups, mut start) = (Vec::new(), 0);
         while let Some(own) = tasks.get(start).map(variant) {
             let end = tasks.partition_point(|task| variant(task).class <= own.class);
@@ -130,75 +143,78 @@ impl<'a> Engine<'a> {
     }
 }
 
-fn problem<'a>(
-    resident: &'a Resident,
-    blocks: &'a Buffer<Block>,
-    tasks: &'a Buffer<Task>,
-    range: Range<usize>,
-) -> Problem<'a> {
-    Problem {
-        reference: resident.reference.as_view(),
-        reads: blocks.view(),
-        tasks: tasks.view().slice(range),
-        scoring: resident.settings.scoring,
-    }
-}
-
-impl engine::Engine for Engine<'_> {
+impl tasks::Engine for Engine<'_> {
     fn load(&mut self, reads: &Reads) -> Result<()> {
-        self.link.upload(reads.blocks(), &mut self.blocks)
+        self.transfer.upload_into(reads.blocks(), &mut self.blocks.resize(reads.blocks().len())?)
     }
 
     fn vote(&mut self, reads: &Reads, votes: &mut Votes) -> Result<()> {
-        let Resident { reference, table, settings, .. } = self.resident;
+        let DeviceIndex { reference, table, settings, .. } = self.shared;
         let table = table.as_ref().expect("a search with seeds has a table");
-        self.link.upload(reads.all(), &mut self.reads)?;
-        let reference = Bases::of(&reference.as_view(), &self.stream);
-        let batch = (&self.blocks, &self.reads);
-        table.vote(&self.stream, reference, *settings, batch, &mut self.election)?;
-        votes.ballots.resize(reads.all().len(), Zeroable::zeroed());
-        self.link.download(&self.election.ballots, &mut votes.ballots)?;
-        let count = votes.ballots.iter().map(|ballot| usize::from(ballot.count)).sum();
+        self.transfer.upload_into(reads.all(), &mut self.reads.resize(reads.all().len())?)?;
+        let (blocks, listed) = (self.blocks.values(), self.reads.values());
+        table.vote(
+            &self.stream,
+            reference.view(),
+            *settings,
+            (blocks.view(), listed.view()),
+            &mut self.results,
+        )?;
+        votes.ranges.resize(reads.all().len(), Zeroable::zeroed());
+        self.transfer.download_into(&self.results.ranges.values(), &mut votes.ranges)?;
+        let count = votes.ranges.iter().map(|range| usize::from(range.count)).sum();
         votes.candidates.resize(count, Zeroable::zeroed());
-        self.link.download(&self.election.candidates, &mut votes.candidates)
+        self.transfer.download_into(&self.results.candidates.values(), &mut votes.candidates)
     }
 
     fn score(&mut self, _: &Reads, tasks: &mut [Task], bests: &mut [Best]) -> Result<()> {
-        let resident = self.resident;
+        let shared = self.shared;
         for (variant, range) in self.send(tasks)? {
-            let scorer = resident.scorers[variant.class]
-                .get_or_try_init(|| Scorer::new(resident.gpu, variant))?;
-            let problem = problem(resident, &self.blocks, &self.tasks, range);
-            scorer.launch(&self.stream, &problem, &mut self.scratch.bests.resize(bests.len())?)?;
+            let scorer = shared.scorers[variant.class]
+                .get_or_try_init(|| ScoreOp::new(shared.gpu, variant))?;
+            let (blocks, own) = (self.blocks.values(), self.tasks.values().slice(range));
+            let mut slots = self.scratch.bests.resize(bests.len())?;
+            scorer.queue(
+                &self.stream,
+                shared.alignments(blocks.view(), own.view()),
+                slots.view_mut(),
+            )?;
         }
-        self.link.download(&self.scratch.bests, bests)
+        self.transfer.download_into(&self.scratch.bests.values(), bests)
     }
 
     fn trace(&mut self, _: &Reads, tasks: &mut [Task], paths: &mut [u32]) -> Result<()> {
-        let resident = self.resident;
+        let shared = self.shared;
         for (variant, mut rest) in self.send(tasks)? {
-            let tracer = resident.tracers[variant.class]
-                .get_or_try_init(|| Tracer::new(resident.gpu, variant))?;
+            let tracer = shared.tracers[variant.class]
+                .get_or_try_init(|| TraceOp::new(shared.gpu, variant))?;
             while !rest.is_empty() {
                 let (count, width) = fitting(variant, &tasks[rest.clone()]);
                 let range = rest.start..rest.start + count;
-                let problem = problem(resident, &self.blocks, &self.tasks, range);
+                let (blocks, own) = (self.blocks.values(), self.tasks.values().slice(range));
+                let alignments = shared.alignments(blocks.view(), own.view());
                 let mut room = self.paths.resize(paths.len())?;
                 // SAFETY: the variant and the width are those of these tasks, and the mapper spaces
                 // their slots by the gaps that their scores leave room for.
                 unsafe {
-                    tracer.launch(&self.stream, &problem, width, &mut self.scratch, &mut room)
+                    tracer.queue(
+                        &self.stream,
+                        alignments,
+                        width,
+                        &mut self.scratch,
+                        room.view_mut(),
+                    )
                 }?;
                 rest.start += count;
             }
         }
-        self.link.download(&self.paths, paths)
+        self.transfer.download_into(&self.paths.values(), paths)
     }
 
     fn device_bytes(&self) -> usize {
-        let Self { blocks, reads, election, tasks, scratch, paths, .. } = self;
+        let Self { blocks, reads, results, tasks, scratch, paths, .. } = self;
         let inputs = blocks.bytes() + reads.bytes() + tasks.bytes();
-        let votes = election.ballots.bytes() + election.candidates.bytes();
+        let votes = results.ranges.bytes() + results.candidates.bytes();
         inputs + votes + scratch.bests.bytes() + scratch.matrices.bytes() + paths.bytes()
     }
 }

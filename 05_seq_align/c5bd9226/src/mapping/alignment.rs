@@ -4,43 +4,10 @@ use std::ops::Range;
 
 use super::hits::Hit;
 use crate::bases::{LETTERS, first_bits, set_bits};
-use crate::engine::HEADER_WORDS;
+use crate::cigar::{Operation, Run};
 use crate::reads::{Read, Reads};
 use crate::reference::Reference;
-
-/// A kind of step in an alignment.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operation {
-    /// A base of the read against one of the reference, equal or not.
-    Match,
-    /// A base of the read alone.
-    Insertion,
-    /// A base of the reference alone.
-    Deletion,
-    /// A base of the read outside the alignment.
-    Clip,
-}
-
-/// Steps of one kind: an element of a CIGAR.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Run(pub(crate) u32);
-
-impl Run {
-    pub(crate) fn new(operation: Operation, length: u32) -> Self {
-        Self(length << 4 | operation as u32)
-    }
-
-    /// The kind.
-    pub fn operation(self) -> Operation {
-        use Operation::{Clip, Deletion, Insertion, Match};
-        [Match, Insertion, Deletion, Clip][self.0 as usize % 4]
-    }
-
-    /// The number of steps.
-    pub fn length(self) -> u32 {
-        self.0 >> 4
-    }
-}
+use crate::tasks::HEADER_WORDS;
 
 /// Bases of a contig that a read does not have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

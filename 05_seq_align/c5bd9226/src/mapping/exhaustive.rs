@@ -6,9 +6,9 @@ use common::Result;
 
 use super::Settings;
 use super::hits::{Hit, Hits};
-use crate::engine::{Engine, MAX_CANDIDATES};
 use crate::reads::Reads;
 use crate::reference::Reference;
+use crate::tasks::{Engine, MAX_CANDIDATES};
 
 /// The distance between two windows. They overlap by the longest alignment, so one holds it whole.
 const STEP: u64 = 1 << 14;

@@ -7,11 +7,11 @@ use bytemuck::Zeroable;
 use common::Result;
 use smallvec::SmallVec;
 
-use crate::engine::{Best, Engine, REVERSE, Task, Votes};
 use crate::mismatches::Mismatches;
 use crate::reads::{Read, Reads};
 use crate::reference::Reference;
 use crate::seeds::mix;
+use crate::tasks::{Best, Engine, REVERSE, Task, Votes};
 
 /// How far a window reaches past its seeds: as far as a gap in an end too short for a seed pays.
 pub const MARGIN: u64 = 20;
@@ -114,9 +114,9 @@ impl Hits {
 
     /// Makes a hit of each candidate.
     pub fn add_candidates(&mut self, reference: &Reference, reads: &Reads, votes: &Votes) {
-        for (number, (&read, ballot)) in reads.all().iter().zip(&votes.ballots).enumerate() {
-            self.found[number].skipped = ballot.skipped;
-            for candidate in &votes.candidates[ballot.first as usize..][..ballot.count.into()] {
+        for (number, (&read, range)) in reads.all().iter().zip(&votes.ranges).enumerate() {
+            self.found[number].skipped = range.skipped;
+            for candidate in &votes.candidates[range.first as usize..][..range.count.into()] {
                 let diagonal = candidate.diagonal & !REVERSE;
                 let (contig, end) =
                     (reference.contig_near(diagonal), diagonal + u64::from(read.length));

@@ -6,14 +6,15 @@ use std::time::Instant;
 use common::timing::elapsed_ms;
 use common::{Result, ensure};
 
-use super::alignment::{Mapped, Operation, Outcome, Run};
+use super::alignment::{Mapped, Outcome};
 use super::choice::Choice;
 use super::hits::Hits;
 use super::pairs::{Pairing, fragment};
 use super::{InsertSize, Settings, exhaustive};
-use crate::engine::{Engine, HEADER_WORDS, Task, Votes};
+use crate::cigar::{Operation, Run};
 use crate::reads::{Read, Reads};
 use crate::reference::Reference;
+use crate::tasks::{Engine, HEADER_WORDS, Task, Votes};
 
 /// The work that mappers have done. Times are by the wall clock, with their copies.
 #[derive(Clone, Copy, Debug, Default)]

@@ -9,21 +9,22 @@ mod hits;
 mod insert;
 mod mapper;
 mod pairs;
-mod settings;
 
-pub use alignment::{Difference, Mapped, Operation, Outcome, Placement, Run};
+pub use alignment::{Difference, Mapped, Outcome, Placement};
 use common::Result;
 pub use insert::InsertSize;
 pub use mapper::{Effort, Mapper};
-pub use settings::{Settings, Threshold};
 
-use crate::engine::{Backend, Engine};
+pub use crate::cigar::{Operation, Run};
+use crate::engine::Backend;
 use crate::reference::Reference;
+pub use crate::settings::{Settings, Threshold};
+use crate::tasks::Engine;
 use crate::{cpu, gpu};
 
 enum Tables<'a> {
     Cpu(Option<cpu::Table>),
-    Gpu(Box<gpu::Resident<'a>>),
+    Gpu(Box<gpu::DeviceIndex<'a>>),
 }
 
 /// A reference that is ready to be searched. Threads share it, and have a [`Mapper`] each.
@@ -40,7 +41,7 @@ impl<'a> Index<'a> {
         let shape = settings.seeding.map(|seeding| seeding.shape(reference)).transpose()?;
         let tables = match backend.gpu {
             Some(gpu) => Tables::Gpu(
-                gpu::Resident::new(gpu, backend.kernel, reference, settings, shape)?.into(),
+                gpu::DeviceIndex::new(gpu, backend.kernel, reference, settings, shape)?.into(),
             ),
             None => Tables::Cpu(shape.map(|shape| cpu::Table::new(reference, shape)).transpose()?),
         };
@@ -63,7 +64,7 @@ impl<'a> Index<'a> {
             Tables::Cpu(table) => {
                 Box::new(cpu::Engine::new(self.reference, self.settings, table.as_ref()))
             }
-            Tables::Gpu(resident) => Box::new(gpu::Engine::new(resident)?),
+            Tables::Gpu(shared) => Box::new(gpu::Engine::new(shared)?),
         };
         Ok(Mapper::new(self.reference, self.settings, engine))
     }
@@ -72,7 +73,7 @@ impl<'a> Index<'a> {
     pub fn peak_device_bytes(&self, effort: Effort) -> Option<usize> {
         match &self.tables {
             Tables::Cpu(_) => None,
-            Tables::Gpu(resident) => Some(resident.peak_bytes(effort.device_bytes)),
+            Tables::Gpu(shared) => Some(shared.peak_bytes(effort.device_bytes)),
         }
     }
 }

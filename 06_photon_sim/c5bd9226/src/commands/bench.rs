@@ -54,42 +54,47 @@ pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
     let mut bench = Bench::start(flags, gpu.as_ref(), cases.len())?;
     let backends = device.ladder(gpu.as_ref());
     for case in cases {
-        let model = model(case)?;
-        let (timings, written) = if case.starts_with("trace") {
-            (time_tracing(&model, &backends)?, 4 * model.layout.pixels)
-        } else {
-            (time_transport(&model, &backends)?, 8 * model.layout.words())
-        };
-        let read = model.volume().map_or(0, |volume| volume.voxels().bytes().len());
-        for (backend, timing) in backends.iter().zip(timings) {
-            bench.record_against(case, &backend.name(), Traffic { read, written }, timing, None);
-        }
+        bench.case(case, |bench| measure(bench, case, &backends))?;
     }
     bench.finish()
 }
 
-/// The CPU path comes first, and gives the tallies that all kernels are held to.
-fn time_transport(model: &Model, backends: &[Backend]) -> Result<Vec<Timing>> {
-    let simulate = |photons, backend: Backend| engine::simulate(model, 0..photons, backend, |_| ());
-    let (expected, _) = simulate(CPU_PHOTONS, backends[0])?;
-    let time = |&backend: &Backend| {
-        let (backend, mut photons) = (Backend { verify: false, ..backend }, CPU_PHOTONS);
-        if backend.gpu.is_some() {
-            engine::check_same(&simulate(CPU_PHOTONS, backend)?.0.words, &expected.words)?;
-            photons = PHOTONS;
-        }
-        Ok(repeat(|| Ok(simulate(photons, backend)?.1))?.scaled((PHOTONS / photons) as f64))
+fn measure(bench: &mut Bench, case: &str, backends: &[Backend]) -> Result<()> {
+    let (model, traces) = (model(case)?, case.starts_with("trace"));
+    let read = model.volume().map_or(0, |volume| volume.voxels().bytes().len());
+    let traffic = Traffic {
+        read,
+        written: if traces { 4 * model.layout.pixels } else { 8 * model.layout.words() },
     };
-    backends.iter().map(time).collect()
+    let mut record = |backend: Backend, timing| {
+        bench.record_against(case, &backend.name(), traffic, timing, None)
+    };
+    if traces {
+        // There is one ray tracer, which is portable.
+        let mut on_each_device =
+            backends.chunk_by(|a, b| a.gpu.is_some() == b.gpu.is_some()).map(|same| same[0]);
+        return on_each_device.try_for_each(|backend| {
+            time_tracing(&model, backend).map(|timing| record(backend, timing))
+        });
+    }
+    let expected = engine::simulate(&model, 0..CPU_PHOTONS, Backend::default(), |_| ())?.0;
+    backends.iter().try_for_each(|&backend| {
+        time_transport(&model, backend, &expected.words).map(|timing| record(backend, timing))
+    })
 }
 
-/// There is one ray tracer, which is portable, so only the first two backends are timed.
-fn time_tracing(model: &Model, backends: &[Backend]) -> Result<Vec<Timing>> {
-    let time = |&backend: &Backend| {
-        engine::trace(model, TRACE_SAMPLES, backend)?;
-        repeat(|| Ok(engine::trace(model, TRACE_SAMPLES, Backend { verify: false, ..backend })?.1))
-    };
-    backends.iter().take(2).map(time).collect()
+/// Every run is first held to the `expected` tallies.
+fn time_transport(model: &Model, backend: Backend, expected: &[u64]) -> Result<Timing> {
+    let simulate =
+        |photons| engine::simulate(model, 0..photons, Backend { verify: false, ..backend }, |_| ());
+    engine::check_same(&simulate(CPU_PHOTONS)?.0.words, expected)?;
+    let photons = if backend.gpu.is_some() { PHOTONS } else { CPU_PHOTONS };
+    Ok(repeat(|| Ok(simulate(photons)?.1))?.scaled((PHOTONS / photons) as f64))
+}
+
+fn time_tracing(model: &Model, backend: Backend) -> Result<Timing> {
+    engine::trace(model, TRACE_SAMPLES, backend)?;
+    repeat(|| Ok(engine::trace(model, TRACE_SAMPLES, Backend { verify: false, ..backend })?.1))
 }
 
 fn repeat(work: impl Fn() -> Result<ComputeTime>) -> Result<Timing> {

@@ -18,10 +18,12 @@ use common::cli::JobFlags;
 use common::parse::{count, positive_count};
 use common::program::Program;
 use common::table::{Reading, TextFlags};
+use common::work::Work;
 use common::{Result, report};
 
 use crate::files::{self, Loaded};
 use crate::gpu::Kernel;
+use crate::scene::{Physics, Scene};
 
 type DeviceFlags = common::cli::DeviceFlags<Kernel>;
 type Job = common::job::Job<Kernel>;
@@ -84,6 +86,14 @@ impl Overrides {
         scene.seed = self.seed.unwrap_or(scene.seed);
         inputs
     }
+}
+
+/// The size of a job that follows so many `photons` and traces so many `rays` through `scene`.
+fn work(scene: &Scene, photons: f64, rays: f64) -> Work {
+    // One core's times.
+    let photon_ns = if scene.physics == Physics::Absorption { 10.0 } else { 300.0 };
+    let ray_ns = if scene.volume.is_some() || scene.voxelise.is_some() { 2500.0 } else { 400.0 };
+    Work::parallel(photons * photon_ns + rays * ray_ns, 0.0)
 }
 
 fn as_paths(paths: &[PathBuf]) -> Vec<&Path> {

@@ -61,6 +61,11 @@ impl Series {
         values.iter().map(|&value| parameter.applied(scene, value)).collect()
     }
 
+    /// The rays of all their images.
+    pub fn rays(&self, scene: &Scene) -> f64 {
+        self.shape(scene).iter().product::<usize>() as f64 * f64::from(self.samples.pow(2))
+    }
+
     /// The shape of an array of their images.
     pub fn shape(&self, scene: &Scene) -> Vec<usize> {
         let [columns, rows] = scene.detector.pixels;

@@ -10,7 +10,7 @@ use common::report::{self, Log};
 use common::table::TextFlags;
 use common::timing::elapsed_ms;
 
-use super::{DeviceFlags, Inputs, Job, Overrides, as_paths};
+use super::{DeviceFlags, Inputs, Job, Overrides, as_paths, work};
 use crate::files;
 use crate::files::outputs::Destination;
 use crate::files::shard::{self, Shard};
@@ -102,6 +102,10 @@ fn simulate(
         flags.shard.map_or_else(|| Destination::paths(path, scatters), |_| vec![path.into()]);
     let compile = || Model::new(&loaded.scene).and_then(|model| Ok((Legend::new(&model)?, model)));
     let files = [&as_paths(&loaded.files)[..], &as_paths(&paths)];
+    let own =
+        flags.shard.map_or(0..loaded.scene.photons, |shard| shard.range(loaded.scene.photons));
+    let device =
+        &device.for_work(work(&loaded.scene, (own.end - own.start) as f64, 0.0), &flags.job);
     let (mut job, (legend, model)) = Job::begin_while(start, files, &flags.job, device, compile)?;
     reading.log_columns(&mut job.log);
     let (output, photons) = match flags.shard {
@@ -111,8 +115,9 @@ fn simulate(
 
     let count = photons.end - photons.start;
     let progress = report::progress_in_steps(count as usize);
-    let (tallies, time) =
-        engine::simulate(&model, photons, job.backend(), |done| progress.inc(done))?;
+    let (tallies, time) = job.or_on_cpu(|backend| {
+        engine::simulate(&model, photons.clone(), backend, |done| progress.inc(done))
+    })?;
     drop(progress);
     let results = Results { legend, tallies };
     match output {

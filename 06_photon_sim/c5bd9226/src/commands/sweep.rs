@@ -11,7 +11,7 @@ use common::table::TextFlags;
 use common::{InFile, Result};
 
 use super::series::Series;
-use super::{DeviceFlags, Inputs, Overrides};
+use super::{DeviceFlags, Inputs, Overrides, work};
 use crate::files::outputs::start_array;
 use crate::files::plot::{self, Panel};
 use crate::sweep::{Exposure, Parameter, check_lesion, expose};
@@ -49,6 +49,9 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let (scenes, shape) = (args.series.scenes(&loaded.scene)?, args.series.shape(&loaded.scene));
     let lesion = args.lesion.as_deref();
     lesion.map_or(Ok(()), |name| check_lesion(&loaded.scene, name)).in_file(&args.scene)?;
+    let photons = scenes.len() as f64 * loaded.scene.photons as f64;
+    let device =
+        &device.for_work(work(&loaded.scene, photons, args.series.rays(&loaded.scene)), &args.job);
     let mut job = inputs.begin(start, &args.output, &args.job, device)?;
     let folder = OutputFolder::create(&args.output, &FILES)?;
     let mut totals = start_array(&folder, FILES[0], &shape)?;
@@ -58,7 +61,8 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     for (mut scene, step) in scenes.into_iter().zip(0..) {
         // Images for training must not share their noise.
         scene.seed = scene.seed.wrapping_add(step);
-        let mut exposure = expose(&scene, lesion, args.series.samples, job.backend())?;
+        let mut exposure =
+            job.or_on_cpu(|backend| expose(&scene, lesion, args.series.samples, backend))?;
         totals.write(cast_slice(&std::mem::take(&mut exposure.total)))?;
         primaries.write(cast_slice(&std::mem::take(&mut exposure.primary)))?;
         exposures.push(exposure);

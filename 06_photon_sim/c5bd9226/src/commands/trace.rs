@@ -10,7 +10,7 @@ use common::table::TextFlags;
 use common::{Result, report};
 
 use super::series::Series;
-use super::{DeviceFlags, Inputs};
+use super::{DeviceFlags, Inputs, work};
 use crate::files::outputs::start_array;
 use crate::files::picture;
 use crate::results::Legend;
@@ -41,6 +41,8 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let inputs = Inputs::of_scene(&args.scene, &args.text)?;
     let loaded = &inputs.loaded;
     let (scenes, shape) = (args.series.scenes(&loaded.scene)?, args.series.shape(&loaded.scene));
+    let device =
+        &device.for_work(work(&loaded.scene, 0.0, args.series.rays(&loaded.scene)), &args.job);
     let mut job = inputs.begin(start, &args.output, &args.job, device)?;
     let folder = OutputFolder::create(&args.output, &FILES)?;
     let mut primaries = start_array(&folder, FILES[0], &shape)?;
@@ -52,7 +54,7 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     for views in scenes.chunks(if turns { scenes.len() } else { 1 }) {
         let (mut model, legend) = (Model::new(&views[0])?, Legend::of_images(&views[0])?);
         let angles: Vec<_> = views.iter().map(|scene| scene.view.degrees).collect();
-        let write = |image: &[f32]| {
+        let mut write = |image: &[f32]| {
             let primary = legend.in_signal_unit(image);
             let attenuation = legend.attenuation(&primary);
             if progress.position() == 0 {
@@ -62,13 +64,10 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
             primaries.write(cast_slice(&primary))?;
             attenuations.write(cast_slice(&attenuation))
         };
-        times.push(engine::trace_views(
-            &mut model,
-            &angles,
-            args.series.samples,
-            job.backend(),
-            write,
-        )?);
+        // The card is full, if at all, before the first view.
+        times.push(job.or_on_cpu(|backend| {
+            engine::trace_views(&mut model, &angles, args.series.samples, backend, &mut write)
+        })?);
     }
     drop(progress);
     primaries.commit()?;

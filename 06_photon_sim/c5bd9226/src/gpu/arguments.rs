@@ -1,15 +1,15 @@
 //! A model on the card, and the structs that `model.cuh` and `tally.cuh` declare.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytemuck::{Zeroable, cast_slice};
-use common::Result;
-use common::gpu::Transfer;
-use cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceRepr};
+use common::gpu::{Constant, Launch, StructLayout, Transfer};
+use common::{Result, layout};
 
 use super::Traits;
 use crate::cpu::random::Philox;
-use crate::model::{Beam, Energies, Lattice, Model, Screen, Zone};
+use crate::model::{Beam, Energies, Lattice, Line, Model, Screen, Zone};
 use crate::tally::{Layout, TOTALS};
 
 /// Up to so many zones travel with a launch, and their shapes are compiled in.
@@ -20,20 +20,15 @@ pub(super) const HELD_ZONES: usize = 12;
 const MAX_COPIES: usize = 16;
 const COPIED_BYTES: usize = 32 << 20;
 
-/// `Model` in the kernels. The address of an empty table is 0.
+const TABLES: usize = 11;
+
+/// `Model` in the kernels.
+#[derive(Clone, Copy)]
 #[repr(C)]
-pub(super) struct Arguments {
-    zones: u64,
-    regions: u64,
-    voxels: u64,
-    lookups: u64,
-    processes: u64,
-    angles: u64,
-    spectrum: u64,
-    lines: u64,
-    kerma: u64,
-    absorber: u64,
-    bands: u64,
+struct Arguments {
+    /// The zones, regions, voxels, lookups, processes, angles, spectrum, lines, kerma, absorber and
+    /// bands. The address of an empty table is 0.
+    tables: [u64; TABLES],
     random: Philox,
     beam: Beam,
     screen: Screen,
@@ -54,8 +49,18 @@ pub(super) struct Arguments {
     signal: u32,
 }
 
-// SAFETY: plain numbers in C's layout.
-unsafe impl DeviceRepr for Arguments {}
+pub(super) const MODEL_LAYOUTS: [StructLayout; 7] = [
+    layout!(Arguments as "Model" {
+        tables as zones, random, beam, screen, energies, lattice, held_zones, free_paths_start, map_start,
+        lookup_words, copies, region_count, angle_rows, line_count, band_count, survivor_bound, signal,
+    }),
+    layout!(Zone as "Zone" { to_unit, shape, fill }),
+    layout!(Beam as "Beam" { corner, edges, shared, nearest, acceptance, first_pixel, pixel_span }),
+    layout!(Screen as "Screen" { to_pixels, columns, rows }),
+    layout!(Energies as "Energies" { top, cutoff, nodes }),
+    layout!(Lattice as "Lattice" { to_voxels, counts, cell_counts, cell_multipliers, cells_per_voxel }),
+    layout!(Line as "Line" { threshold, energy }),
+];
 
 /// The tables that every step reads, in the order in which they are joined.
 pub(super) fn lookups(model: &Model) -> [&[u8]; 3] {
@@ -67,43 +72,38 @@ pub(super) fn lookups(model: &Model) -> [&[u8]; 3] {
     ]
 }
 
-/// A model's tables in device memory.
+/// A model's tables in device memory. Clones share them.
+#[derive(Clone)]
 pub struct DeviceModel {
-    pub(super) arguments: Arguments,
+    arguments: Arguments,
     pub(super) layout: Layout,
     pub(super) traits: Traits,
-    _buffers: Vec<CudaSlice<u8>>,
+    buffers: Arc<[Constant<u8>; TABLES]>,
 }
 
 impl DeviceModel {
-    /// Queues the upload of `model` on the stream of `transfer`.
+    /// Uploads `model` through `transfer`.
     pub fn new(transfer: &mut Transfer, model: &Model) -> Result<Self> {
-        let mut buffers = Vec::new();
-        let mut upload = |bytes: &[u8]| -> Result<u64> {
-            if bytes.is_empty() {
-                return Ok(0);
-            }
-            let buffer = transfer.upload(bytes)?;
-            let address = buffer.device_ptr(transfer.stream()).0;
-            buffers.push(buffer);
-            Ok(address)
-        };
+        let mut upload = |bytes: &[u8]| Constant::new(transfer.upload(bytes)?);
         let (tables, lookups) = (&model.tables, lookups(model));
         let words_before = |part: usize| lookups[..part].iter().map(|p| p.len() as u32 / 4).sum();
         let fitting = (COPIED_BYTES / size_of_val(&tables.angles[..]).max(1)).clamp(1, MAX_COPIES);
         let copies = 1 << fitting.ilog2();
+        let buffers = [
+            upload(cast_slice(&model.zones))?,
+            upload(cast_slice(&model.regions))?,
+            upload(model.volume().map_or(&[], |volume| volume.voxels().bytes()))?,
+            upload(&lookups.concat())?,
+            upload(cast_slice(&tables.processes.repeat(copies)))?,
+            upload(cast_slice(&tables.angles.repeat(copies)))?,
+            upload(cast_slice(&tables.spectrum.repeat(copies)))?,
+            upload(cast_slice(&tables.lines))?,
+            upload(cast_slice(&tables.kerma))?,
+            upload(cast_slice(&tables.absorber))?,
+            upload(cast_slice(&tables.bands))?,
+        ];
         let arguments = Arguments {
-            zones: upload(cast_slice(&model.zones))?,
-            regions: upload(cast_slice(&model.regions))?,
-            voxels: upload(model.volume().map_or(&[], |volume| volume.voxels().bytes()))?,
-            lookups: upload(&lookups.concat())?,
-            processes: upload(cast_slice(&tables.processes.repeat(copies)))?,
-            angles: upload(cast_slice(&tables.angles.repeat(copies)))?,
-            spectrum: upload(cast_slice(&tables.spectrum.repeat(copies)))?,
-            lines: upload(cast_slice(&tables.lines))?,
-            kerma: upload(cast_slice(&tables.kerma))?,
-            absorber: upload(cast_slice(&tables.absorber))?,
-            bands: upload(cast_slice(&tables.bands))?,
+            tables: [0; TABLES],
             random: Philox::new(model.scene.seed),
             beam: model.beam,
             screen: model.screen,
@@ -123,7 +123,20 @@ impl DeviceModel {
             survivor_bound: model.survivor_bound,
             signal: model.scene.detector.signal as u32,
         };
-        Ok(Self { arguments, layout: model.layout, traits: Traits::of(model), _buffers: buffers })
+        Ok(Self {
+            arguments,
+            layout: model.layout,
+            traits: Traits::of(model),
+            buffers: buffers.into(),
+        })
+    }
+
+    /// A launch whose first argument is this model.
+    pub(super) fn launch(&self) -> Launch<'_> {
+        let mut launch = Launch::new();
+        let tables = self.buffers.each_ref().map(|table| launch.reads(table.view()));
+        launch.value(&Arguments { tables, ..self.arguments });
+        launch
     }
 
     /// Takes over the view of the model that it was made from, after [`Model::turn_to`].
@@ -136,7 +149,7 @@ impl DeviceModel {
 
 /// `Launch` in the kernels.
 #[repr(C)]
-pub(super) struct Launch {
+pub(super) struct Batch {
     /// The addresses of the totals, batches, images and voxels.
     tallies: [u64; 4],
     high: u32,
@@ -144,18 +157,12 @@ pub(super) struct Launch {
     count: u32,
 }
 
-// SAFETY: plain numbers in C's layout.
-unsafe impl DeviceRepr for Launch {}
+pub(super) const BATCH_LAYOUT: StructLayout =
+    layout!(Batch as "Launch" { tallies as totals, high, first, count });
 
-impl Launch {
-    /// For `photons` that share their high word.
-    pub fn new(
-        stream: &CudaStream,
-        layout: Layout,
-        tallies: &mut CudaSlice<u64>,
-        photons: Range<u64>,
-    ) -> Self {
-        let start = tallies.device_ptr_mut(stream).0;
+impl Batch {
+    /// For `photons` that share their high word, and tallies from the address `start` on.
+    pub fn new(layout: Layout, start: u64, photons: Range<u64>) -> Self {
         Self {
             tallies: [0, TOTALS, layout.images(), layout.dose()]
                 .map(|word| start + 8 * word as u64),

@@ -34,9 +34,10 @@ pub fn sample(name: &str) -> Scene {
     files::scene::read(&Path::new("samples").join(name)).unwrap().scene
 }
 
-/// `on_cpu` photons, or many more on a GPU, where the same test is then that much sharper.
+/// `on_cpu` photons, or many more on a real GPU, where the same test is then that much sharper.
 pub fn photons(backend: Backend, on_cpu: f64) -> u64 {
-    (on_cpu * if backend.gpu.is_some() { 100.0 } else { 1.0 }) as u64
+    (on_cpu * if backend.gpu.is_some() && !crate::support::is_emulated() { 100.0 } else { 1.0 })
+        as u64
 }
 
 pub fn run(scene: &Scene, photons: u64, backend: Backend) -> Results {

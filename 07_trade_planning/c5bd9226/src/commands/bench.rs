@@ -9,6 +9,7 @@ use common::{Error, Result};
 use rayon::prelude::*;
 
 use super::DeviceFlags;
+use crate::engine::Backend;
 use crate::samples::Sample::{self, Course, Grid, Rmat, Rmf, Uniform};
 use crate::{Network, Query, Solver};
 
@@ -36,22 +37,27 @@ pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
     let backends = device.ladder(gpu.as_ref());
     let mut bench = Bench::start(flags, gpu.as_ref(), cases.len())?.with_one_cpu_thread();
     for cases in cases.chunk_by(|a, b| a.1 == b.1) {
-        let (network, queries) = cases[0].1.generate()?;
-        // Every query must at least start from a fresh copy of the capacities.
-        let traffic =
-            Traffic { read: 4 * network.lanes().len(), written: 4 * network.lanes().len() };
-        let solvers = backends.iter().map(|&backend| Solver::new(&network, backend));
-        let mut solvers = solvers.collect::<Result<Vec<_>>>()?;
-        for Case(name, _, range) in cases {
-            let fastest = &mut solvers[backends.len() - 1];
-            let expected = proved_values(&network, fastest, &queries[range.clone()])?;
-            for (backend, solver) in backends.iter().zip(&mut solvers) {
-                let timing = measure(solver, &expected)?;
-                bench.record_against(name, &backend.name(), traffic, timing, None);
-            }
-        }
+        bench.case(cases[0].0, |bench| measure_network(bench, cases, &backends))?;
     }
     bench.finish()
+}
+
+/// Times `cases`, which share their network.
+fn measure_network(bench: &mut Bench, cases: &[&Case], backends: &[Backend]) -> Result<()> {
+    let (network, queries) = cases[0].1.generate()?;
+    // Every query must at least start from a fresh copy of the capacities.
+    let traffic = Traffic { read: 4 * network.lanes().len(), written: 4 * network.lanes().len() };
+    let solvers = backends.iter().map(|&backend| Solver::new(&network, backend));
+    let mut solvers = solvers.collect::<Result<Vec<_>>>()?;
+    for Case(name, _, range) in cases {
+        let fastest = &mut solvers[backends.len() - 1];
+        let expected = proved_values(&network, fastest, &queries[range.clone()])?;
+        for (backend, solver) in backends.iter().zip(&mut solvers) {
+            let timing = measure(solver, &expected)?;
+            bench.record_against(name, &backend.name(), traffic, timing, None);
+        }
+    }
+    Ok(())
 }
 
 /// Each query with its value. A proof takes far longer than a query, so they run side by side.

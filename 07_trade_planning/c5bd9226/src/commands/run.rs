@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use common::cli::{JobFlags, present};
-use common::input::quoted;
+use common::input::{file_len, has_extension, quoted};
 use common::output::OutputFile;
 use common::table::{Reading, TextFlags};
 use common::timing::elapsed_ms;
+use common::work::Work;
 use common::{Error, InFile, Result, ensure, invalid, report};
 
 use super::session::Session;
@@ -17,9 +18,9 @@ use crate::files::plans::Plans;
 use crate::files::{self, Format, Loaded, queries};
 use crate::{Network, Query, Solver};
 
-/// The CPU is done with a file of this size, and a few queries, before a GPU has started.
-const SMALL_FILE_BYTES: u64 = 1 << 20;
-const FEW_QUERIES_BYTES: u64 = 1 << 10;
+/// The CPU path's time for a query, for each byte of the network's file; and the bytes of a query.
+const QUERY_NS: f64 = 6.0;
+const QUERY_BYTES: f64 = 12.0;
 /// The longest line on standard input.
 const MAX_LINE_BYTES: u64 = 1 << 16;
 
@@ -52,10 +53,10 @@ pub struct Args {
     /// The lines of `source target maxflow`
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
-    /// The flow on each lane in use, as CSV; or on every lane as a DIMACS solution, if FILE ends in .sol
+    /// The flow on each arc in use, as CSV; or on every arc as a DIMACS solution, if FILE ends in .sol
     #[arg(long, value_name = "FILE")]
     flows: Option<PathBuf>,
-    /// The lanes of the minimum cut that is nearest to the source, as CSV
+    /// The arcs of the minimum cut that is nearest to the source, as CSV
     #[arg(long, value_name = "FILE")]
     cut: Option<PathBuf>,
     /// The flow as routes from source to sink, as CSV
@@ -72,11 +73,21 @@ impl Args {
         self.queries.as_deref() == Some(Path::new("-"))
     }
 
-    fn is_small(&self) -> bool {
-        let is_under =
-            |path: &Path, bytes| common::input::file_len(path).is_ok_and(|len| len < bytes);
-        is_under(&self.graph, SMALL_FILE_BYTES)
-            && self.queries.as_ref().is_none_or(|path| is_under(path, FEW_QUERIES_BYTES))
+    /// The size of the job, if its inputs are regular files.
+    fn work(&self) -> Option<Work> {
+        let bytes = |path: &Path| file_len(path).ok().map(|len| len as f64);
+        let queries = self
+            .queries
+            .as_deref()
+            .map_or(Some(1.0), |path| Some((bytes(path)? / QUERY_BYTES).ceil()))?;
+        let network =
+            bytes(&self.graph)? * if has_extension(&self.graph, "gz") { 4.0 } else { 1.0 };
+        // Arranging the arcs takes about as long as a query.
+        Some(Work {
+            core_ns: QUERY_NS * network * (1.0 + queries),
+            bus_bytes: network,
+            is_parallel: false,
+        })
     }
 
     /// The network, and its queries unless they are streamed.
@@ -116,7 +127,7 @@ impl Args {
 /// Runs the command.
 pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let start = Instant::now();
-    let device = device.for_job(args.is_small() && !args.job.verify);
+    let device = device.for_work(args.work().unwrap_or(Work::UNKNOWN), &args.job);
     let inputs = present([Some(&args.graph), args.queries.as_ref()]);
     ensure!(
         !args.streams() || args.graph != Path::new("-"),
@@ -132,7 +143,7 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let mut results = OutputFile::create(&args.output)?;
     let plans = Plans::create(args.flows.as_deref(), args.cut.as_deref(), args.routes.as_deref())?;
     let preparing = Instant::now();
-    let solver = Solver::new(&network, job.backend())?;
+    let solver = job.or_on_cpu(|backend| Solver::new(&network, backend))?;
     let (prepare_ms, ready_ms, device_bytes) =
         (elapsed_ms(preparing), elapsed_ms(start), solver.device_bytes());
 

@@ -60,7 +60,7 @@ pub fn decode(mut source: impl Read) -> Result<Network> {
     Network::numbered(nodes, lanes.collect())
 }
 
-/// The file of a network whose lanes are sorted by tail, with capacities of 31 bits.
+/// The file of a network whose arcs are sorted by tail, with capacities of 31 bits.
 pub fn encode(network: &Network) -> Result<Vec<u8>> {
     let lanes = network.lanes();
     let fits = lanes.iter().all(|lane| lane.capacity <= i32::MAX as u64);

@@ -42,7 +42,7 @@ fn label([x, y]: [f64; 2], colour: &str, text: &str) -> String {
     )
 }
 
-/// Draws `network`, with `flows` on its lanes and the cut of `source_side` in red.
+/// Draws `network`, with `flows` on its arcs and the cut of `source_side` in red.
 pub fn svg(network: &Network, source: u32, flows: &[u64], source_side: &[bool]) -> String {
     let (places, columns) = layout(network, source);
     let width = 100.0 + COLUMN_WIDTH * (columns - 1) as f64;

@@ -36,7 +36,7 @@ impl Sheet {
         if self.rows.get_ref().len() > BUFFER_BYTES { self.flush() } else { Ok(()) }
     }
 
-    /// A row about lane `index`, with `amounts` after its number and its ends.
+    /// A row about arc `index`, with `amounts` after its number and its ends.
     fn lane(
         &mut self,
         network: &Network,

@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use common::Result;
-use cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DeviceRepr};
+use common::gpu::{AsView, Launch, StructLayout};
+use common::{Result, ensure, layout};
+use cudarc::driver::{CudaSlice, CudaStream};
 
 use super::build::{DeviceGraph, room, zeros};
-use crate::plan::Plan;
+use crate::direction::Direction;
 
 /// The most edges in one item of work.
 const SEGMENT: usize = 128;
-const ITEM_BYTES: usize = 8;
-const LEDGER_BYTES: usize = 32;
-const OUTCOME_BYTES: usize = 16;
+pub(super) const ITEM_BYTES: usize = 8;
+pub(super) const HUB_STATE_BYTES: usize = 32;
+pub(super) const OUTCOME_BYTES: usize = 16;
 
 /// The phases that the host deals with.
 const START: u32 = 0;
@@ -43,22 +44,22 @@ pub(super) struct State {
 }
 
 impl State {
-    /// Before the first step of `plan`.
-    pub fn start(plan: Plan) -> Self {
+    /// Before the first step of `direction`.
+    pub fn start(direction: Direction) -> Self {
         Self {
-            supply: plan.supply,
+            supply: direction.supply,
             phase: START,
-            source: plan.start,
-            sink: plan.end,
-            is_reversed: plan.is_reversed.into(),
-            floods: plan.floods().into(),
+            source: direction.start,
+            sink: direction.end,
+            is_reversed: direction.is_reversed.into(),
+            floods: direction.floods().into(),
             ..Self::zeroed()
         }
     }
 
     /// Before the first step that returns what is stranded, after `value` has arrived.
-    pub fn start_return(plan: Plan, value: u64) -> Self {
-        let (supply, source, sink) = (plan.supply - value, plan.end, plan.start);
+    pub fn start_return(direction: Direction, value: u64) -> Self {
+        let (supply, source, sink) = (direction.supply - value, direction.end, direction.start);
         Self { supply, phase: START_RETURN, source, sink, ..Self::zeroed() }
     }
 
@@ -69,54 +70,94 @@ impl State {
 
 /// `Network` in the kernels.
 #[repr(C)]
-pub(super) struct Arguments {
-    addresses: [u64; 12],
+struct Arguments {
+    graph: [u64; 5],
+    work: [u64; 7],
     nodes: u32,
     edges: u32,
     list_size: u32,
 }
 
-// SAFETY: plain numbers in C's layout.
-unsafe impl DeviceRepr for Arguments {}
+pub(super) const NETWORK_LAYOUT: StructLayout = layout!(Arguments as "Network" { graph as offsets, work as residuals, nodes, edges, list_size });
+pub(super) const STATE_LAYOUT: StructLayout = layout!(State as "State" {
+    supply, found, stranded, value, costs as search_cost, phase, source, sink, is_reversed, floods, count, level, steps, searches,
+});
 
-/// All the device memory of a solver but its graph.
-pub(super) struct Workspace {
-    pub arguments: Arguments,
-    pub residuals: CudaSlice<u32>,
-    pub states: CudaSlice<u32>,
-    pub outcomes: CudaSlice<u32>,
+/// The scratch space of a [`MaxFlowOp`](super::MaxFlowOp), for one query at a time.
+#[derive(Debug)]
+pub struct Workspace {
+    /// The nodes, edges and words of capacities that it is for.
+    sizes: [usize; 3],
+    pub(super) residuals: CudaSlice<u32>,
+    pub(super) states: CudaSlice<u32>,
+    pub(super) outcomes: CudaSlice<u32>,
     /// The count of the grid's barrier.
-    pub arrivals: CudaSlice<u32>,
-    /// The excesses, heights, ledgers and lists.
+    pub(super) arrivals: CudaSlice<u32>,
+    /// The excesses, heights, hub states and lists.
     others: [CudaSlice<u32>; 4],
 }
 
-impl Workspace {
-    pub fn new(stream: &Arc<CudaStream>, graph: &DeviceGraph) -> Result<Self> {
-        let (nodes, edges) = (graph.nodes(), graph.edges);
-        let list_size = nodes + edges / SEGMENT;
-        let cleared = |bytes: usize| zeros::<u32>(stream, bytes / 4);
-        let residuals = room(stream, graph.capacities.len())?;
-        let others = [
-            cleared(8 * nodes)?,
-            cleared(4 * nodes)?,
-            cleared(LEDGER_BYTES * (edges / SEGMENT))?,
-            cleared(2 * ITEM_BYTES * list_size)?,
-        ];
-        let (states, outcomes) = (cleared(2 * size_of::<State>())?, cleared(3 * OUTCOME_BYTES)?);
+fn sizes_of(graph: &DeviceGraph) -> [usize; 3] {
+    [graph.nodes(), graph.edges, graph.capacities.view().len()]
+}
 
-        let DeviceGraph { offsets, heads, twins, capacities, totals, .. } = graph;
-        let [excesses, heights, ledgers, lists] = &others;
-        let buffers = [
-            offsets, heads, twins, capacities, totals, &residuals, excesses, heights, ledgers,
-            lists, &states, &outcomes,
-        ];
-        let addresses = buffers.map(|buffer| buffer.device_ptr(stream).0);
-        let [nodes, edges, list_size] = [nodes, edges, list_size].map(|count| count as u32);
-        let arguments = Arguments { addresses, nodes, edges, list_size };
-        Ok(Self { arguments, residuals, states, outcomes, arrivals: cleared(4)?, others })
+fn list_size(graph: &DeviceGraph) -> usize {
+    graph.nodes() + graph.edges / SEGMENT
+}
+
+impl Workspace {
+    pub(super) fn new(stream: &Arc<CudaStream>, graph: &DeviceGraph) -> Result<Self> {
+        let sizes @ [nodes, edges, words] = sizes_of(graph);
+        let cleared = |bytes: usize| zeros::<u32>(stream, bytes / 4);
+        Ok(Self {
+            sizes,
+            residuals: room(stream, words)?,
+            states: cleared(2 * size_of::<State>())?,
+            outcomes: cleared(3 * OUTCOME_BYTES)?,
+            arrivals: cleared(4)?,
+            others: [
+                cleared(8 * nodes)?,
+                cleared(4 * nodes)?,
+                cleared(HUB_STATE_BYTES * (edges / SEGMENT))?,
+                cleared(2 * ITEM_BYTES * list_size(graph))?,
+            ],
+        })
     }
 
+    /// The stream that it was made on, and on which its queries run.
+    pub fn stream(&self) -> &Arc<CudaStream> {
+        self.states.stream()
+    }
+
+    /// A launch whose first argument is `graph` in this workspace, and the barrier's address.
+    pub(super) fn launch<'a>(&'a mut self, graph: &'a DeviceGraph) -> Result<(Launch<'a>, u64)> {
+        ensure!(self.sizes == sizes_of(graph), "the workspace is another network's");
+        let DeviceGraph { offsets, heads, twins, capacities, totals, .. } = graph;
+        let Self {
+            residuals,
+            states,
+            outcomes,
+            arrivals,
+            others: [excesses, heights, hubs, lists],
+            ..
+        } = self;
+        let mut launch = Launch::new();
+        let [nodes, edges, list_size] =
+            [graph.nodes(), graph.edges, list_size(graph)].map(|count| count as u32);
+        let arguments = Arguments {
+            graph: [offsets, heads, twins, capacities, totals]
+                .map(|array| launch.reads(array.view())),
+            work: [residuals, excesses, heights, hubs, lists, states, outcomes]
+                .map(|array| launch.writes(array.view_mut())),
+            nodes,
+            edges,
+            list_size,
+        };
+        let barrier = launch.value(&arguments).writes(arrivals.view_mut());
+        Ok((launch, barrier))
+    }
+
+    /// The memory that it holds.
     pub fn bytes(&self) -> usize {
         let buffers = [&self.residuals, &self.states, &self.outcomes, &self.arrivals];
         self.others.iter().chain(buffers).map(CudaSlice::num_bytes).sum()

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use common::Result;
 use common::bench::{Bench, BenchFlags, Traffic};
+use common::gpu::Gpu;
 use common::timing::Timing;
 
 use super::DeviceFlags;
@@ -47,32 +48,43 @@ pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
     let gpu = device.open_gpu()?;
     let mut bench = Bench::start(flags, gpu.as_ref(), cases.len())?;
     let exponentials = gpu.as_ref().map(exponentials_per_ms).transpose()?;
-    for &Case(name, pixel, radius, mode) in cases {
-        let (layout, radius) = (pixel.layout(SIZE)?, Radius::new(radius)?);
-        let settings = Settings { radius, adaptive: mode == Mode::Adaptive, ..Settings::default() };
-        let image = samples::noisy(layout, NOISE, 0)?;
-        let ceiling_ms = match mode {
-            Mode::Stream => {
-                gpu.as_ref().map(|gpu| duplex_copy_ms(gpu, layout.bytes())).transpose()?
-            }
-            _ => exponentials.map(|rate| (layout.pixels() * radius.taps()) as f64 / rate),
-        };
-        // The definition is too slow for the whole frame.
-        let crop = samples::noisy(pixel.layout([96, 64])?, NOISE, 0)?;
-        Engine::new(Backend { verify: true, ..Backend::default() })?.filter(&crop, &settings)?;
-
-        for backend in [Backend::default()].into_iter().chain(device.rungs(gpu.as_ref())) {
-            let mut engine = Engine::new(backend)?;
-            let expected = engine.filter(&image, &settings)?.image;
-            let timing = match mode {
-                Mode::Stream => time_stream(backend, &image, &settings, &expected)?,
-                _ => engine.time_filter(&image, &settings)?,
-            };
-            let traffic = Traffic { read: layout.bytes(), written: layout.bytes() };
-            bench.record_against(name, &backend.name(), traffic, timing, ceiling_ms);
-        }
+    for case in cases {
+        bench.case(case.0, |bench| measure(bench, case, device, gpu.as_ref(), exponentials))?;
     }
     bench.finish()
+}
+
+/// `exponentials` is the card's rate of them.
+fn measure(
+    bench: &mut Bench,
+    &Case(name, pixel, radius, mode): &Case,
+    device: &DeviceFlags,
+    gpu: Option<&Gpu>,
+    exponentials: Option<f64>,
+) -> Result<()> {
+    let (layout, radius) = (pixel.layout(SIZE)?, Radius::new(radius)?);
+    let settings = Settings { radius, adaptive: mode == Mode::Adaptive, ..Settings::default() };
+    let image = samples::noisy(layout, NOISE, 0)?;
+    let ceiling_ms = match mode {
+        Mode::Stream => gpu.map(|gpu| duplex_copy_ms(gpu, layout.bytes())).transpose()?,
+        _ => exponentials.map(|rate| (layout.pixels() * radius.taps()) as f64 / rate),
+    };
+    // The definition is too slow for the whole frame.
+    let crop = samples::noisy(pixel.layout([96, 64])?, NOISE, 0)?;
+    Engine::new(Backend { verify: true, ..Backend::default() })?.filter(&crop, &settings)?;
+
+    for rung in device.ladder(gpu) {
+        let backend = Backend { verify: rung.gpu.is_some(), ..rung };
+        let mut engine = Engine::new(backend)?;
+        let expected = engine.filter(&image, &settings)?.image;
+        let timing = match mode {
+            Mode::Stream => time_stream(backend, &image, &settings, &expected)?,
+            _ => engine.time_filter(&image, &settings)?,
+        };
+        let traffic = Traffic { read: layout.bytes(), written: layout.bytes() };
+        bench.record_against(name, &backend.name(), traffic, timing, ceiling_ms);
+    }
+    Ok(())
 }
 
 /// The time per frame of a stream whose input is already in its buffers, as from a capture card.

@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 use common::cli::value_name;
 use common::input::file_len;
 use common::output::OutputFolder;
+use common::timing::ComputeTime;
 use common::{InFile, Result, ensure, invalid, pipeline, report};
 
 use super::run::Args;
 use super::{Job, log_settings};
 use crate::Settings;
-use crate::engine::Engine;
+use crate::engine::{Backend, Engine};
 use crate::files::{self, Format, Picture};
 
 /// Decoding and encoding take most of the time. Each worker holds one image, which bounds memory.
@@ -31,10 +32,26 @@ struct Task {
 pub fn filter_all(args: &Args, settings: &Settings, begin: impl Fn() -> Result<Job>) -> Result<()> {
     let tasks = list(&args.input, args.format).in_file(&args.input)?;
     let mut job = begin()?;
+    let (pixels, time) = job.or_on_cpu(|backend| filter_each(args, settings, &tasks, backend))?;
+    job.log.set("images", tasks.len());
+    job.log.set("pixels", pixels);
+    log_settings(&mut job.log, settings);
+    job.log_total_time();
+    job.log_compute_time(time);
+    job.finish(|_| ())
+}
+
+/// Writes the folder, and gives the number of pixels and the time spent on them.
+fn filter_each(
+    args: &Args,
+    settings: &Settings,
+    tasks: &[Task],
+    backend: Backend,
+) -> Result<(usize, ComputeTime)> {
     let names: Vec<_> = tasks.iter().map(|task| &task.name).collect();
     let folder = OutputFolder::create(&args.output, &names)?;
     let workers = tasks.len().min(rayon::current_num_threads()).min(MAX_WORKERS);
-    let engines = (0..workers).map(|_| Engine::new(job.backend()));
+    let engines = (0..workers).map(|_| Engine::new(backend));
     let mut engines = engines.collect::<Result<Vec<_>>>()?;
 
     let progress = report::progress(tasks.iter().map(|task| task.bytes as usize).sum());
@@ -48,20 +65,13 @@ pub fn filter_all(args: &Args, settings: &Settings, begin: impl Fn() -> Result<J
     };
     let mut pixels = 0;
     let work = |engine: &mut Engine, task: &Task| filter(engine, task).in_file(&task.input);
-    pipeline::overlap(&mut engines, &tasks, work, |done| {
+    pipeline::overlap(&mut engines, tasks, work, |done| {
         pixels += done;
         Ok(())
     })?;
     drop(progress);
     let time = engines.into_iter().map(|engine| engine.time()).sum();
-    folder.commit()?;
-
-    job.log.set("images", tasks.len());
-    job.log.set("pixels", pixels);
-    log_settings(&mut job.log, settings);
-    job.log_total_time();
-    job.log_compute_time(time);
-    job.finish(|_| ())
+    folder.commit().map(|()| (pixels, time))
 }
 
 /// The images in `folder`, by their extensions. Hidden files are passed over; anything else is named.

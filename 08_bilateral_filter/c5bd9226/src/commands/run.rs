@@ -7,6 +7,7 @@ use clap::value_parser;
 use common::cli::{JobFlags, present};
 use common::output::OutputFile;
 use common::parse::positive;
+use common::work::Work;
 use common::{InFile, Result, ensure, invalid};
 
 use super::{DeviceFlags, Job, folder, log_layout, log_settings, megapixels_per_second, resolve};
@@ -51,6 +52,9 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let settings = resolve(&args.filter)?;
     let inputs = present([Some(&args.input), args.filter.params.as_ref(), args.reference.as_ref()]);
     let outputs = present([Some(&args.output), args.radius_map.as_ref()]);
+    // A comparison with another program's time is about the GPU.
+    let size = work(&args.input, &settings).filter(|_| args.baseline_ms.is_none());
+    let device = &device.for_work(size.unwrap_or(Work::UNKNOWN), &args.job);
     if !args.input.is_dir() {
         let load = || Loaded::read(args, &settings);
         let (job, loaded) = Job::begin_while(start, [&inputs, &outputs], &args.job, device, load)?;
@@ -61,6 +65,19 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
         "--radius-map, --reference and --baseline-ms are for one image, not a folder"
     );
     folder::filter_all(args, &settings, || Job::begin(start, &inputs, &outputs, &args.job, device))
+}
+
+/// The size of the job on an image or a folder of them.
+fn work(input: &Path, settings: &Settings) -> Option<Work> {
+    /// One core's time for a neighbour of a pixel.
+    const TAP_NS: f64 = 1.0;
+    let pixels: usize = match input.read_dir() {
+        Ok(entries) => {
+            entries.flatten().filter_map(|entry| files::pixel_count(&entry.path())).sum()
+        }
+        Err(_) => files::pixel_count(input)?,
+    };
+    Some(Work::parallel((pixels * settings.radius.taps()) as f64 * TAP_NS, 6.0 * pixels as f64))
 }
 
 /// The inputs of a job on one image, and the formats of its outputs.
@@ -87,10 +104,10 @@ fn filter_file(args: &Args, settings: &Settings, mut job: Job, loaded: Loaded) -
     let Loaded { picture: Picture { image, profile }, reference, format, map_format } = loaded;
     let mut output = OutputFile::create(&args.output)?;
     let mut map_output = args.radius_map.as_deref().map(OutputFile::create).transpose()?;
-    let mut engine = Engine::new(job.backend())?;
-    let filtered = engine.filter(&image, settings)?;
-    let time = engine.time();
-    drop(engine);
+    let (filtered, time) = job.or_on_cpu(|backend| {
+        let mut engine = Engine::new(backend)?;
+        Ok((engine.filter(&image, settings)?, engine.time()))
+    })?;
 
     log_layout(&mut job.log, image.layout());
     log_settings(&mut job.log, settings);

@@ -49,6 +49,21 @@ pub fn read(path: &Path) -> Result<Picture> {
     picture.in_file(path)
 }
 
+/// The pixels of an image, by its header alone.
+pub(crate) fn pixel_count(path: &Path) -> Option<usize> {
+    let len = file_len(path).ok()?;
+    let raw = raw::layout(&read_at(path, 0, len.min(32) as usize).ok()?, len).ok();
+    raw.map(|layout| layout.pixels()).or_else(|| {
+        let (width, height) = image::ImageReader::open(path)
+            .ok()?
+            .with_guessed_format()
+            .ok()?
+            .into_dimensions()
+            .ok()?;
+        Some(width as usize * height as usize)
+    })
+}
+
 /// A kind of file to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

@@ -1,36 +1,25 @@
-//! The GPU path. A [`Filter`] is compiled once for a kind of pixel, a radius and a border, and then
-//! launched on the caller's stream and buffers without allocating or synchronising.
-//!
-//! ```no_run
-//! use bilateral_filter::gpu::{Filter, Kernel};
-//! use bilateral_filter::{Image, Settings};
-//! use common::gpu::{Gpu, Transfer, alloc};
-//!
-//! # fn example(image: &Image) -> common::Result<()> {
-//! let gpu = Gpu::open(0, None)?;
-//! let mut transfer = Transfer::new(&gpu)?;
-//! let noisy = transfer.upload(image.bytes())?;
-//! let mut clean = alloc::<u8>(transfer.stream(), noisy.len())?;
-//! let filter = Filter::new(&gpu, image.layout(), &Settings::default(), Kernel::Tuned)?;
-//! filter.launch(transfer.stream(), &noisy.as_view(), None, &mut clean.as_view_mut())?;
-//! # Ok(()) }
-//! ```
+//! The GPU path, as [operators](common::gpu). A [`FilterOp`] is compiled once for a kind of pixel, a
+//! radius and a border. `examples/` has a whole program.
 
+mod bound;
 pub mod ceilings;
+mod config;
 mod filter;
 mod frame;
-mod plan;
 mod radii;
 
-use common::gpu::{KernelFile, KernelSource};
-use common::{Result, ensure, kernel_file};
-use cudarc::driver::{CudaStream, CudaView, DevicePtr, DeviceRepr, SyncOnDrop};
-pub use filter::Filter;
+pub use bound::{Filter, RadiusChooser};
+use common::gpu::{KernelFile, KernelSource, Launch, View};
+use common::{Result, kernel_file, layout};
+pub use config::Config;
+pub use filter::FilterOp;
 pub use frame::DeviceFrame;
-pub use plan::Plan;
-pub use radii::RadiusChooser;
+pub use radii::RadiiOp;
 
-use crate::{Depth, Layout, Settings};
+use crate::{Depth, Falloff, Layout, Settings};
+
+/// Another name of [`Config`].
+pub type Plan = Config;
 
 /// A rung of the kernel ladder.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -46,6 +35,8 @@ pub enum Kernel {
 fn specialise(file: KernelFile, layout: Layout, settings: &Settings) -> KernelSource {
     KernelSource::new(file)
         .header(kernel_file!("image.cuh"))
+        .shares(layout!(ImageArgument as "Image" { samples, width, height, first_block }))
+        .shares(layout!(Falloff as "Falloff" { spatial, colour }))
         .define("Sample", if layout.depth() == Depth::Eight { "u8" } else { "u16" })
         .define("CHANNELS", layout.channels())
         .define("BORDER", common::cli::value_name(&settings.border).to_uppercase())
@@ -60,33 +51,21 @@ struct ImageArgument {
     samples: u64,
     width: i32,
     height: i32,
+    first_block: u32,
 }
 
-// SAFETY: it is plain data, laid out as the kernels' struct is.
-unsafe impl DeviceRepr for ImageArgument {}
-
 impl ImageArgument {
-    /// Checks `samples` against `layout`. The guard must live until the launch.
-    fn new<'a>(
-        layout: Layout,
-        samples: &'a CudaView<u8>,
-        stream: &'a CudaStream,
-    ) -> Result<(Self, SyncOnDrop<'a>)> {
-        check_fits("the image", layout, samples, stream)?;
-        let (address, guard) = samples.device_ptr(stream);
+    /// Checks `samples` against `layout`, and lends them to `launch`.
+    fn new<'a>(layout: Layout, samples: View<'a, u8>, launch: &mut Launch<'a>) -> Result<Self> {
+        check_fits("the image", layout, &samples)?;
         let (width, height) = (layout.width() as i32, layout.height() as i32);
-        Ok((Self { samples: address, width, height }, guard))
+        Ok(Self { samples: launch.reads(samples), width, height, first_block: 0 })
     }
 }
 
 /// Refuses a buffer of the wrong size, or one that splits samples.
-fn check_fits(
-    what: &str,
-    layout: Layout,
-    buffer: &impl DevicePtr<u8>,
-    stream: &CudaStream,
-) -> Result<()> {
-    let is_aligned = buffer.device_ptr(stream).0.is_multiple_of(layout.depth().bytes() as u64);
-    ensure!(is_aligned, "{what} must start at an even address");
+fn check_fits(what: &str, layout: Layout, buffer: &View<u8>) -> Result<()> {
+    let is_aligned = buffer.check_aligned(what, layout.depth().bytes()).is_ok();
+    common::ensure!(is_aligned, "{what} must start at an even address");
     layout.check_len(what, buffer.len())
 }

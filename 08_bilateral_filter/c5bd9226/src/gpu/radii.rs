@@ -1,12 +1,10 @@
 //! Launching the kernels of the [adaptive](crate::adaptive) rule.
 
-use std::sync::Arc;
-
-use common::gpu::{Gpu, KernelSource, alloc};
+use common::gpu::{Function, Gpu, KernelSource, Launch, View, ViewMut, fill};
 use common::{Result, kernel_file};
-use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, CudaView, CudaViewMut, PushKernelArg};
+use cudarc::driver::CudaStream;
 
-use super::plan::tile_grid;
+use super::config::tile_grid;
 use super::{ImageArgument, check_fits, specialise};
 use crate::adaptive::Rule;
 use crate::{Border, Layout, Settings};
@@ -16,15 +14,14 @@ const TILE: [usize; 2] = [64, 32];
 
 /// Chooses each pixel's radius in images of one layout.
 #[derive(Debug)]
-pub struct RadiusChooser {
-    measure_noise: CudaFunction,
-    choose_radii: CudaFunction,
+pub struct RadiiOp {
+    measure_noise: Function,
+    choose_radii: Function,
     layout: Layout,
     rule: Rule,
-    responses: CudaSlice<u64>,
 }
 
-impl RadiusChooser {
+impl RadiiOp {
     /// The variant of its kernels for a job.
     pub fn source(layout: Layout, settings: &Settings) -> KernelSource {
         let settings = Settings { border: Border::default(), ..*settings };
@@ -35,40 +32,43 @@ impl RadiusChooser {
             .define("NOISE_HALVES", Rule::NOISE_HALVES)
     }
 
-    /// Compiles or loads the kernels, for use on `stream`.
-    pub fn new(
-        gpu: &Gpu,
-        stream: &Arc<CudaStream>,
-        layout: Layout,
-        settings: &Settings,
-    ) -> Result<Self> {
+    /// Compiles or loads the kernels.
+    pub fn new(gpu: &Gpu, layout: Layout, settings: &Settings) -> Result<Self> {
         let source = Self::source(layout, settings);
         Ok(Self {
-            measure_noise: gpu.function(&source, "measure_noise")?,
-            choose_radii: gpu.function(&source, "choose_radii")?,
+            measure_noise: gpu.load(&source, "measure_noise")?,
+            choose_radii: gpu.load(&source, "choose_radii")?,
             layout,
             rule: Rule::new(settings, layout.depth()),
-            responses: alloc(stream, 1)?,
         })
     }
 
-    /// Queues the filling of `radii` for `image`.
-    pub fn launch(&mut self, image: &CudaView<u8>, radii: &mut CudaViewMut<u8>) -> Result<()> {
-        let stream = self.responses.stream().clone();
-        let (argument, _guard) = ImageArgument::new(self.layout, image, &stream)?;
-        check_fits("the radius map", self.layout.map(), radii, &stream)?;
+    /// Queues the filling of `radii` for `image`. The scratch space is one value, for the noise.
+    pub fn queue(
+        &self,
+        stream: &CudaStream,
+        image: View<u8>,
+        radii: ViewMut<u8>,
+        mut scratch: ViewMut<u64>,
+    ) -> Result<()> {
+        let (mut measure, mut choose) = (Launch::new(), Launch::new());
+        let argument = ImageArgument::new(self.layout, image.view(), &mut measure)?;
+        check_fits("the radius map", self.layout.map(), &radii)?;
+        scratch.check_room(1)?;
         let config = tile_grid(self.layout, TILE, THREADS)?;
-        stream.memset_zeros(&mut self.responses)?;
-
-        let mut launch = stream.launch_builder(&self.measure_noise);
-        launch.arg(&argument).arg(&mut self.responses);
+        fill(stream, scratch.slice_mut(0..1), 0)?;
         // SAFETY: the arguments match `measure_noise`, and the image fits its layout.
-        unsafe { launch.launch(config) }?;
+        unsafe {
+            { measure }.value(&argument).output(scratch.view_mut()).queue(
+                stream,
+                &self.measure_noise,
+                config,
+            )
+        }?;
 
-        let mut launch = stream.launch_builder(&self.choose_radii);
-        launch.arg(&argument).arg(&self.responses).arg(&self.rule.most_detail).arg(radii);
+        choose.reads(image.view());
+        choose.value(&argument).input(scratch.view()).value(&self.rule.most_detail).output(radii);
         // SAFETY: the arguments match `choose_radii`, and the map has a byte for each pixel.
-        unsafe { launch.launch(config) }?;
-        Ok(())
+        unsafe { choose.queue(stream, &self.choose_radii, config) }
     }
 }

@@ -88,7 +88,7 @@ pub fn execute(flags: &BenchFlags, device: &DeviceFlags) -> Result<()> {
     let gpu = device.open_gpu()?;
     let mut bench = Bench::start(flags, gpu.as_ref(), cases.len())?;
     for case in cases {
-        measure(&mut bench, case, device, gpu.as_ref())?;
+        bench.case(case.0, |bench| measure(bench, case, device, gpu.as_ref()))?;
     }
     bench.finish()
 }

@@ -1,22 +1,25 @@
 //! `run`: the course's job.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use common::Result;
 use common::cli::{JobFlags, value_name};
+use common::input::file_len;
 use common::report::warn;
 use common::table::{Reading, TextFlags};
+use common::work::Work;
 
 use super::outputs::{OutputFlags, Outputs};
 use super::{DeviceFlags, Job};
 use crate::engine::Summary;
+use crate::fields::Field;
 use crate::files::field::{self, FieldFile, Nature};
 use crate::files::params::{Choices, Substeps};
 use crate::files::{geometry, particles};
 use crate::resolution::{Resolution, choose_substeps};
 use crate::settings::{Outside, Precision};
-use crate::{Real, Simulation};
+use crate::{Real, Settings, Simulation};
 
 /// The flags of `run`.
 #[derive(clap::Args, Debug)]
@@ -68,6 +71,8 @@ impl Args {
         let grids = magnetic.grid_paths.iter().chain(&electric.grid_paths);
         let others = [field, efield, params, geometry].into_iter().flatten();
         let inputs: Vec<_> = grids.chain(others).chain([particles]).map(PathBuf::as_path).collect();
+        let size = work(particles, &settings, [&magnetic.field, &electric.field], surfaces.len());
+        let device = &device.for_work(size.unwrap_or(Work::UNKNOWN), &self.job);
         let load = || particles::read_with(particles, settings.relativistic, reading);
         let (mut job, particles) =
             Job::begin_while(start, [&inputs, &self.outputs.paths()], &self.job, device, load)?;
@@ -78,6 +83,25 @@ impl Args {
         simulation.check()?;
         Ok(Begun { job, simulation, substeps: choices.substeps })
     }
+}
+
+/// The size of a job, if its `particles` are in a regular file.
+fn work(
+    particles: &Path,
+    settings: &Settings,
+    fields: [&Field; 2],
+    surfaces: usize,
+) -> Option<Work> {
+    /// A particle takes about so much of a file.
+    const ROW_BYTES: f64 = 100.0;
+    // One core's times for a push, and for each grid, element and surface in it.
+    let parts_ns = |field: &Field| 16 * field.grids.len() + 6 * field.elements.len();
+    let push_ns = 0.5 + (parts_ns(fields[0]) + parts_ns(fields[1]) + surfaces) as f64;
+    let count = (file_len(particles).ok()? as f64 / ROW_BYTES).ceil();
+    Some(Work::parallel(
+        count * settings.pushes() as f64 * push_ns,
+        count * 12.0 * settings.records() as f64,
+    ))
 }
 
 /// A job whose inputs are read.
@@ -101,15 +125,17 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
 
 fn track<S: Real>(begun: Begun, flags: &OutputFlags) -> Result<()> {
     let Begun { mut job, mut simulation, substeps } = begun;
-    let outputs = Outputs::<S>::create(flags, &simulation)?;
     if substeps == Some(Substeps::Auto) {
-        simulation.settings.substeps = choose_substeps(&simulation, job.backend())?;
+        simulation.settings.substeps =
+            job.or_on_cpu(|backend| choose_substeps(&simulation, backend))?;
     }
     let (settings, resolution) = (&simulation.settings, Resolution::at_start(&simulation));
     resolution.warnings(settings).iter().for_each(warn);
 
-    let bytes = outputs.trajectory_bytes();
-    let summary = outputs.fill(&simulation, job.backend())?;
+    let (bytes, summary) = job.or_on_cpu(|backend| {
+        let outputs = Outputs::<S>::create(flags, &simulation)?;
+        Ok((outputs.trajectory_bytes(), outputs.fill(&simulation, backend)?))
+    })?;
     resolution.late_warning(summary.worst_turn, settings).iter().for_each(warn);
     // In a beam line, the space between its parts is meant to be empty.
     let is_one_map =

@@ -5,6 +5,8 @@ mod group;
 mod measure;
 mod recording;
 
+use std::cell::Cell;
+
 use common::pipeline::spans;
 use common::timing::ComputeTime;
 use common::{Result, ensure};
@@ -21,14 +23,16 @@ use crate::settings::Precision;
 use crate::simulation::Simulation;
 use crate::stagger::Hit;
 use crate::state::{STOPPED, State, WAS_OUTSIDE_GRID};
-use crate::tiles::Tiling;
+use crate::tiles::{MIN_LAUNCH_STEPS, Tiling};
 use crate::vector::Vec3;
 
 /// Where and how to compute.
 pub type Backend<'a> = common::job::Backend<'a, Kernel>;
 
-/// The particle-steps of a launch on the GPU and on the CPU: a second or so of the hardest field.
+/// The most particle-steps of a launch on the GPU and on the CPU.
 const LAUNCH_WORK: (u64, u64) = (1 << 32, 1 << 28);
+/// The first launch under a display's watchdog: its particle-steps, and its most steps.
+const CAUTIOUS: (u64, u64) = (1 << 24, 1 << 12);
 
 /// What is recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,7 +126,11 @@ fn track_in<R: Real, S: Real>(
     let interval = settings.pushes_per_record();
     let workload =
         Workload { particles: tiling.width, records: tiling.columns, interval, velocities };
-    let work = if backend.gpu.is_some() { LAUNCH_WORK.0 } else { LAUNCH_WORK.1 };
+    let steps_in = |work: u64| work / tiling.width as u64;
+    let longest = steps_in(if backend.gpu.is_some() { LAUNCH_WORK.0 } else { LAUNCH_WORK.1 })
+        .max(MIN_LAUNCH_STEPS);
+    let pacer =
+        Cell::new(backend.gpu.map(|gpu| gpu.pacer(steps_in(CAUTIOUS.0).min(CAUTIOUS.1), longest)));
 
     let mut group = Group::<R, S>::new(&model, backend, workload)?;
     let mut summary = Summary::default();
@@ -135,10 +143,17 @@ fn track_in<R: Real, S: Real>(
                 sink.hits(&hits.collect::<Vec<_>>())
             })
         };
-        for (records, launches) in tiling.tiles(settings, work) {
+        for (records, launches) in
+            tiling.tiles_in_steps_of(settings, || pacer.get().map_or(longest, |pacer| pacer.size()))
+        {
             group.begin_tile(records.len())?;
             for span in launches {
+                let earlier_ms = summary.time.gpu_ms;
                 group.advance(span, &mut summary.time)?;
+                if let Some(mut own) = pacer.get() {
+                    own.record(span.steps.into(), summary.time.gpu_ms - earlier_ms);
+                    pacer.set(Some(own));
+                }
                 let early = group.early_crossings();
                 summary.hits += early.len();
                 pass_on(&early, sink)?;

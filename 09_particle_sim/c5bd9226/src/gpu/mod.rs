@@ -1,14 +1,15 @@
-//! The GPU path. A [`Tracker`] works on the caller's stream and device buffers, and neither
-//! allocates nor waits once it is made.
+//! The GPU path: [`TrackOp`] is its [operator](common::gpu).
 
+mod bound;
 pub mod ceilings;
+mod config;
 mod scene;
 mod sorter;
 mod tracker;
-mod variant;
 
-pub use tracker::{Buffers, CrossingBuffer, Tracker};
-pub use variant::{Lookup, Variant, Workload};
+pub use bound::{Buffers, CrossingBuffer, Tracker};
+pub use config::{Lookup, Variant, Workload};
+pub use tracker::{TrackOp, Views};
 
 /// A rung of the kernel ladder. All keep the time loop inside the kernel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

@@ -1,12 +1,8 @@
 //! A model in device memory.
 
-use std::sync::Arc;
-
-use common::Result;
-use common::gpu::{Gpu, alloc, grid};
-use cudarc::driver::{
-    CudaFunction, CudaSlice, CudaStream, DevicePtr, DeviceRepr, PushKernelArg, ValidAsZeroBits,
-};
+use common::gpu::{Constant, Function, Gpu, Launch, StructLayout, alloc, grid};
+use common::{Result, ensure, layout};
+use cudarc::driver::CudaStream;
 
 use super::{Lookup, Variant};
 use crate::fields::grid::Cell;
@@ -27,9 +23,6 @@ pub struct GridArgument<R: Real> {
     table: u64,
 }
 
-// SAFETY: the kernels declare the same fields in the same order.
-unsafe impl<R: Real> DeviceRepr for GridArgument<R> {}
-
 /// The kernels' `Scene`.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -43,80 +36,99 @@ pub struct SceneArgument<R: Real> {
     pub grids: [GridArgument<R>; MAX_GRIDS],
 }
 
-// SAFETY: the kernels declare the same fields in the same order.
-unsafe impl<R: Real> DeviceRepr for SceneArgument<R> {}
+pub fn grid_layout<R: Real>() -> StructLayout {
+    layout!(GridArgument<R> as "Grid" { place, cells_per_metre, cells as cells_x, nodes, table })
+}
 
-/// A kernel argument, with the buffers that it points to.
+pub fn scene_layout<R: Real>() -> StructLayout {
+    layout!(SceneArgument<R> as "Scene" { dt, magnetic, electric, frame, elements, surfaces, grids })
+}
+
+/// A grid's nodes and, if it has one, its table of cells with the kernel that fills that.
+#[derive(Debug)]
+struct DeviceGrid<R: Real> {
+    /// Without its addresses.
+    argument: GridArgument<R>,
+    nodes: Constant<Vec3<f32>>,
+    table: Option<(Constant<Cell<R>>, Function)>,
+}
+
+impl<R: Real> DeviceGrid<R> {
+    fn lend<'a>(&'a self, launch: &mut Launch<'a>) -> GridArgument<R> {
+        let table = self.table.as_ref().map_or(0, |(table, _)| launch.reads(table.view()));
+        GridArgument { nodes: launch.reads(self.nodes.view()), table, ..self.argument }
+    }
+}
+
+/// The fields and surfaces of a model.
 #[derive(Debug)]
 pub struct Scene<R: Real> {
-    pub argument: SceneArgument<R>,
-    stream: Arc<CudaStream>,
-    /// Each with the number of its grid, and the kernel that fills it.
-    tables: Vec<(usize, CudaSlice<Cell<R>>, CudaFunction)>,
-    _nodes: Vec<CudaSlice<Vec3<f32>>>,
-    _elements: CudaSlice<Parameters<R>>,
-    _sheets: CudaSlice<Sheet<R>>,
+    /// Without its addresses.
+    argument: SceneArgument<R>,
+    grids: Vec<DeviceGrid<R>>,
+    elements: Constant<Parameters<R>>,
+    sheets: Constant<Sheet<R>>,
 }
 
 impl<R: Real> Scene<R> {
-    /// Queues the copies and the tables.
-    pub fn new(
-        gpu: &Gpu,
-        stream: &Arc<CudaStream>,
-        model: &Model<R>,
-        variant: &Variant,
-    ) -> Result<Self> {
-        let elements = model.magnetic.elements.iter().chain(&model.electric.elements);
-        let elements: Vec<_> = elements.map(|element| element.parameters).collect();
-        let (elements, sheets) = (upload(stream, &elements)?, upload(stream, &model.sheets)?);
-        let mut argument = SceneArgument {
-            dt: model.dt,
-            magnetic: model.magnetic.uniform,
-            electric: model.electric.uniform,
-            frame: model.frame,
-            elements: elements.device_ptr(stream).0,
-            surfaces: sheets.device_ptr(stream).0,
-            grids: Default::default(),
+    /// Copies `model` to the card, and fills its tables.
+    pub fn new(gpu: &Gpu, model: &Model<R>, variant: &Variant) -> Result<Self> {
+        ensure!(model.grids().count() <= MAX_GRIDS, "more than the limit of {MAX_GRIDS} grids");
+        let stream = gpu.setup_stream()?;
+        let upload = |grid: &Grid<R>| {
+            let Grid { place, cells_per_metre, cells, .. } = *grid;
+            let argument = GridArgument { place, cells_per_metre, cells, nodes: 0, table: 0 };
+            Ok(DeviceGrid { argument, nodes: Constant::upload(gpu, &grid.nodes)?, table: None })
         };
-        let (mut all_nodes, mut tables) = (Vec::new(), Vec::new());
-        for (grid, slot) in model.grids().zip(&mut argument.grids) {
-            let nodes = upload(stream, &grid.nodes)?;
-            *slot = GridArgument {
-                place: grid.place,
-                cells_per_metre: grid.cells_per_metre,
-                cells: grid.cells,
-                nodes: nodes.device_ptr(stream).0,
-                table: 0,
-            };
-            all_nodes.push(nodes);
-        }
+        let mut grids = model.grids().map(upload).collect::<Result<Vec<_>>>()?;
         for (number, grid) in first_grids(model).filter(|_| variant.lookup == Lookup::FromTable) {
-            let table = alloc(stream, table_len(grid))?;
-            argument.grids[number].table = table.device_ptr(stream).0;
-            tables.push((number, table, gpu.function(&variant.cells_source(model), "tabulate")?));
+            let tabulate = gpu.load(&variant.cells_source(model), "tabulate")?;
+            grids[number].table = Some((Constant::new(alloc(stream, table_len(grid))?)?, tabulate));
         }
-        let stream = stream.clone();
+        let elements = model.magnetic.elements.iter().chain(&model.electric.elements);
         let mut scene = Self {
-            argument,
-            stream,
-            tables,
-            _nodes: all_nodes,
-            _elements: elements,
-            _sheets: sheets,
+            argument: SceneArgument {
+                dt: model.dt,
+                magnetic: model.magnetic.uniform,
+                electric: model.electric.uniform,
+                frame: model.frame,
+                elements: 0,
+                surfaces: 0,
+                grids: Default::default(),
+            },
+            grids,
+            elements: Constant::upload(
+                gpu,
+                &Vec::from_iter(elements.map(|element| element.parameters)),
+            )?,
+            sheets: Constant::upload(gpu, &model.sheets)?,
         };
-        scene.tabulate()?;
+        scene.tabulate(stream)?;
+        stream.synchronize()?;
         Ok(scene)
     }
 
-    /// Queues the filling of the cell tables.
-    pub fn tabulate(&mut self) -> Result<()> {
-        for (number, table, function) in &mut self.tables {
-            let (count, config) = (table.len() as u32, grid(table.len(), 256, 256)?);
-            let mut launch = self.stream.launch_builder(function);
-            launch.arg(&self.argument.grids[*number]).arg(&count).arg(table);
+    /// The kernels' argument, whose buffers are lent to `launch`.
+    pub fn lend<'a>(&'a self, launch: &mut Launch<'a>) -> SceneArgument<R> {
+        let (elements, surfaces) =
+            (launch.reads(self.elements.view()), launch.reads(self.sheets.view()));
+        let mut argument = SceneArgument { elements, surfaces, ..self.argument };
+        for (slot, grid) in argument.grids.iter_mut().zip(&self.grids) {
+            *slot = grid.lend(launch);
+        }
+        argument
+    }
+
+    /// Queues the filling of the cell tables. Doing it again writes the same bytes.
+    pub fn tabulate(&mut self, stream: &CudaStream) -> Result<()> {
+        for own in &self.grids {
+            let Some((table, function)) = &own.table else { continue };
+            let (mut launch, count) = (Launch::new(), table.view().len());
+            let argument = own.lend(&mut launch);
+            launch.value(&argument).value(&(count as u32)).value(&argument.table);
             // SAFETY: the kernel takes such arguments, and the table has an entry for each of the
             // grid's cells and one more.
-            unsafe { launch.launch(config) }?;
+            unsafe { launch.queue(stream, function, grid(count, 256, 256)?) }?;
         }
         Ok(())
     }
@@ -135,16 +147,4 @@ fn table_len<R>(grid: &Grid<R>) -> usize {
 /// The memory that [`Lookup::FromTable`] takes.
 pub fn table_bytes<R: Real>(model: &Model<R>) -> usize {
     first_grids(model).map(|(_, grid)| table_len(grid) * size_of::<Cell<R>>()).sum()
-}
-
-/// A copy of `values` in a buffer that is never empty.
-fn upload<T>(stream: &Arc<CudaStream>, values: &[T]) -> Result<CudaSlice<T>>
-where
-    T: bytemuck::Pod + DeviceRepr + ValidAsZeroBits,
-{
-    let mut buffer = alloc(stream, values.len().max(1))?;
-    if !values.is_empty() {
-        stream.memcpy_htod(values, &mut buffer)?;
-    }
-    Ok(buffer)
 }

@@ -1,72 +1,80 @@
 //! A counting sort of particles by their place in a grid.
 
-use std::sync::Arc;
-
 use common::Result;
-use common::gpu::{Gpu, alloc, grid};
-use common::primitives::gpu::{Kernel, Scanner};
-use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, CudaView, PushKernelArg};
+use common::gpu::{Function, Gpu, Launch, View, ViewMut, fill, grid};
+use common::primitives::gpu::{Kernel, ScanOp};
+use cudarc::driver::CudaStream;
 
 use super::Variant;
-use super::scene::GridArgument;
+use super::scene::Scene;
 use crate::model::Model;
 use crate::real::Real;
 use crate::state::State;
 
-/// The kernels and buffers of the sort.
+/// The kernels of the sort.
 #[derive(Debug)]
 pub struct Sorter {
-    stream: Arc<CudaStream>,
-    count_bricks: CudaFunction,
-    scanner: Scanner<i32, i32>,
-    fill_order: CudaFunction,
-    sizes: CudaSlice<i32>,
-    starts: CudaSlice<i32>,
-    tickets: CudaSlice<u64>,
-    order: CudaSlice<u32>,
+    count_bricks: Function,
+    scan: ScanOp<i32, i32>,
+    fill_order: Function,
+    /// A power of 8.
+    bricks: usize,
 }
 
 impl Sorter {
-    /// A sorter for up to `particles`.
-    pub fn new<R: Real>(
-        gpu: &Gpu,
-        stream: &Arc<CudaStream>,
-        model: &Model<R>,
-        variant: &Variant,
-        particles: usize,
-    ) -> Result<Self> {
-        let (source, bricks) = (variant.cells_source(model), 1 << (3 * variant.brick_bits));
+    pub fn new<R: Real>(gpu: &Gpu, model: &Model<R>, variant: &Variant) -> Result<Self> {
+        let source = variant.cells_source(model);
         Ok(Self {
-            stream: stream.clone(),
-            count_bricks: gpu.function(&source, "count_bricks")?,
-            scanner: Scanner::new(gpu, stream, bricks, Kernel::Vector)?,
-            fill_order: gpu.function(&source, "fill_order")?,
-            sizes: alloc(stream, bricks)?,
-            starts: alloc(stream, bricks)?,
-            tickets: alloc(stream, particles)?,
-            order: alloc(stream, particles)?,
+            count_bricks: gpu.load(&source, "count_bricks")?,
+            scan: ScanOp::new(gpu, Kernel::Vector)?,
+            fill_order: gpu.load(&source, "fill_order")?,
+            bricks: 1 << (3 * variant.brick_bits),
         })
     }
 
-    /// Queues the sort of `states`, and returns the buffer that will list their numbers.
-    pub fn launch<R: Real>(
-        &mut self,
-        by: &GridArgument<R>,
-        states: &CudaView<State<R>>,
-    ) -> Result<&CudaSlice<u32>> {
-        assert!(states.len() <= self.order.len());
+    /// The scratch space for so many `particles`: a size and a start for each brick, the scan's own,
+    /// and a ticket for each particle.
+    pub fn scratch_len(&self, particles: usize) -> usize {
+        self.bricks + self.scan.scratch_len(self.bricks) + particles
+    }
+
+    /// Queues the sort of `states` by the first grid of `scene`, which lists their numbers in `order`.
+    pub fn queue<R: Real>(
+        &self,
+        stream: &CudaStream,
+        scene: &Scene<R>,
+        states: View<State<R>>,
+        order: ViewMut<u32>,
+        mut scratch: ViewMut<u64>,
+    ) -> Result<()> {
+        assert!(states.len() <= order.len() && self.scratch_len(states.len()) <= scratch.len());
+        let [per_brick, mut rest] = scratch.split_at_mut(self.bricks);
+        let [for_scan, mut tickets] = rest.split_at_mut(self.scan.scratch_len(self.bricks));
+        let mut per_brick = per_brick.cast::<i32>();
+        let [mut sizes, mut starts] = per_brick.split_at_mut(self.bricks);
         let (count, config) = (states.len() as u32, grid(states.len(), 256, 256)?);
-        self.stream.memset_zeros(&mut self.sizes)?;
-        let mut launch = self.stream.launch_builder(&self.count_bricks);
-        launch.arg(by).arg(&count).arg(states).arg(&mut self.sizes).arg(&mut self.tickets);
+
+        fill(stream, sizes.view_mut(), 0)?;
+        let mut launch = Launch::new();
+        let by = scene.lend(&mut launch).grids[0];
+        launch
+            .value(&by)
+            .value(&count)
+            .input(states)
+            .output(sizes.view_mut())
+            .output(tickets.view_mut());
         // SAFETY: the kernel takes such arguments, with a size for each brick and a ticket for each
         // state.
-        unsafe { launch.launch(config) }?;
-        self.scanner.launch(&self.sizes.as_view(), &mut self.starts.as_view_mut())?;
-        let mut launch = self.stream.launch_builder(&self.fill_order);
-        launch.arg(&count).arg(&self.tickets).arg(&self.starts).arg(&mut self.order);
+        unsafe { { launch }.queue(stream, &self.count_bricks, config) }?;
+        self.scan.queue(stream, sizes.view(), starts.view_mut(), for_scan)?;
         // SAFETY: the kernel takes such arguments, and the tickets lead to `count` distinct places.
-        unsafe { launch.launch(config) }?;
-        Ok(&self.order)
+        unsafe {
+            Launch::new()
+                .value(&count)
+                .input(tickets.view())
+                .input(starts.view())
+                .output(order)
+                .queue(stream, &self.fill_order, config)
+        }
     }
 }

@@ -44,7 +44,7 @@ fn run(flags: &BenchFlags, device: &DeviceFlags, shrink: usize) -> Result<()> {
     let backends = device.ladder(gpu.as_ref());
     let mut bench = Bench::start(flags, gpu.as_ref(), cases.len())?;
     for case in cases {
-        Case { name: case, backends: &backends, bench: &mut bench }.run(shrink)?;
+        bench.case(case, |bench| Case { name: case, backends: &backends, bench }.run(shrink))?;
     }
     bench.finish()
 }
@@ -93,7 +93,8 @@ impl Case<'_> {
     ) -> Result<()> {
         let inputs: Vec<_> = inputs.iter().map(Vec::as_slice).collect();
         // Only a reduction has a middle rung.
-        let has_shuffle = work.output_len(&inputs) == 1 || self.backends.len() == 2;
+        let has_shuffle = work.output_len(&inputs) == 1
+            || self.backends.iter().filter(|rung| rung.gpu.is_some()).count() == 1;
         let mut results = Vec::new();
         for &backend in
             self.backends.iter().filter(|rung| has_shuffle || rung.kernel != Kernel::Shuffle)

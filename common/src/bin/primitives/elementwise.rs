@@ -12,7 +12,7 @@ use common::{InFile, Result, ensure, invalid};
 use crate::array::{Array, NumberType, write_npy};
 use crate::scalar::Scalar;
 use crate::work::Work;
-use crate::{DeviceFlags, Job};
+use crate::{DeviceFlags, Job, ONE_PASS};
 
 /// An operand on the command line.
 #[derive(Clone, Debug)]
@@ -168,7 +168,7 @@ fn execute(
     let paths: Vec<&Path> = arrays().map(|array| &*array.path).collect();
     with_number!(result_type(inputs), T => {
         let map = checked_map::<T>(formula, inputs)?;
-        let mut job = Job::begin(start, &paths, &[&flags.output], &flags.job, device)?;
+        let mut job = Job::begin(start, &paths, &[&flags.output], &flags.job, &device.for_work(ONE_PASS, &flags.job))?;
         let file = OutputFile::create(&flags.output)?;
         let values = arrays().map(|array| array.values::<T>(|value| Ok(value.cast())));
         let values = values.collect::<Result<Vec<_>>>()?;

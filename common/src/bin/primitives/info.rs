@@ -13,7 +13,7 @@ use crate::DeviceFlags;
 pub fn execute(device: &DeviceFlags) -> Result<()> {
     print(format_args!("CPU: {} threads", rayon::current_num_threads()))?;
     let driver = driver_version().map(|(major, minor)| format!("for CUDA {major}.{minor}"));
-    let nvrtc = Nvrtc::load().map(Nvrtc::version).map(|(major, minor)| format!("{major}.{minor}"));
+    let nvrtc = Nvrtc::load().map(describe_compiler);
     let is_complete = driver.is_ok() && nvrtc.is_ok();
     show("driver", driver)?;
     show("NVRTC", nvrtc)?;
@@ -38,6 +38,11 @@ fn show(part: &str, facts: Result<String>) -> Result<()> {
     print(format_args!("{part}: {}", facts.unwrap_or_else(|error| error.to_string())))
 }
 
+fn describe_compiler(nvrtc: Nvrtc) -> String {
+    let (major, minor) = nvrtc.version();
+    format!("{major}.{minor}, {}", nvrtc.path().display())
+}
+
 fn describe(ordinal: usize) -> Result<String> {
     let context = CudaContext::new(ordinal)?;
     let ((major, minor), (free, total)) = (context.compute_capability()?, context.mem_get_info()?);
@@ -53,8 +58,9 @@ fn describe(ordinal: usize) -> Result<String> {
 fn measure(gpu: &Gpu) -> Result<String> {
     let Ceilings { read_gbps, fill_gbps, copy_gbps } = Ceilings::measure(gpu)?;
     Ok(format!(
-        "{} code, {} multiprocessors, {} MiB of L2; in GB/s, read {read_gbps:.0}, fill {fill_gbps:.0}, copy {copy_gbps:.0}",
+        "{} code by NVRTC {}; {} multiprocessors, {} MiB of L2; in GB/s, read {read_gbps:.0}, fill {fill_gbps:.0}, copy {copy_gbps:.0}",
         gpu.target(),
+        describe_compiler(gpu.nvrtc()),
         gpu.multiprocessors(),
         gpu.l2_bytes() >> 20
     ))

@@ -26,6 +26,9 @@ type DeviceFlags = common::cli::DeviceFlags<Kernel>;
 type Job = common::job::Job<Kernel>;
 type Backend<'a> = common::job::Backend<'a, Kernel>;
 
+/// The size of a job on files. The CPU goes through its values faster than they would cross the bus.
+const ONE_PASS: common::work::Work = common::work::Work::parallel(0.0, 0.0);
+
 /// Sums, dot products, scans and element-wise operators. With no command, runs a short demo.
 #[derive(Debug, Parser)]
 #[command(name = "primitives", version)]

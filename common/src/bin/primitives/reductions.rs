@@ -15,7 +15,7 @@ use crate::array::{Array, NumberType, write_npy};
 use crate::scalar::Scalar;
 use crate::text::Commas;
 use crate::work::{Dot, Scan, Work, plain_sum};
-use crate::{DeviceFlags, Job, exercise, judge};
+use crate::{DeviceFlags, Job, ONE_PASS, exercise, judge};
 
 /// How files are read and added up.
 #[derive(Debug, clap::Args)]
@@ -105,7 +105,8 @@ fn execute(task: Task, paths: &[&Path], flags: &InputFlags, device: &DeviceFlags
     reading.finish()?;
     check_shapes(task, &arrays)?;
     let output = if let Task::Scan(path) = task { path } else { Path::new("-") };
-    let mut job = Job::begin(start, paths, &[output], &flags.job, device)?;
+    let mut job =
+        Job::begin(start, paths, &[output], &flags.job, &device.for_work(ONE_PASS, &flags.job))?;
     reading.log_columns(&mut job.log);
     if flags.wrapping {
         compute::<u32, u32>(task, &arrays, flags, &mut job)?;

@@ -84,8 +84,9 @@ pub trait Work<T: Number, R: Number> {
 
     /// The result on the job's device, with its figures in the log.
     fn perform_in(&self, inputs: &[&[T]], job: &mut Job, repeated: bool) -> Result<Vec<R>> {
+        let (out, Timing { ms, .. }) =
+            job.or_on_cpu(|backend| self.perform(inputs, backend, repeated || backend.verify))?;
         let (backend, Traffic { read, written }) = (job.backend(), self.traffic(inputs));
-        let (out, Timing { ms, .. }) = self.perform(inputs, backend, repeated || backend.verify)?;
         let on_cpu = (backend.verify && backend.gpu.is_some())
             .then(|| self.perform(inputs, Backend::default(), true));
         job.log.set("dtype", T::DTYPE.to_string());

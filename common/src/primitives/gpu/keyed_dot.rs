@@ -1,11 +1,9 @@
 //! Launching the dot product of generated vectors.
 
-use std::sync::Arc;
-
-use cudarc::driver::{CudaFunction, CudaStream, CudaViewMut, PushKernelArg};
+use cudarc::driver::CudaStream;
 
 use super::THREADS;
-use crate::gpu::{Gpu, KernelSource, grid};
+use crate::gpu::{Function, Gpu, KernelSource, Launch, ViewMut, fill, grid};
 use crate::primitives::KeyedDot;
 use crate::{Result, ensure, kernel_file};
 
@@ -13,12 +11,9 @@ const STEPS: usize = 32;
 
 /// Answers a [`KeyedDot`]. It reads no memory, so there is one kernel.
 #[derive(Debug)]
-pub struct KeyedDotter {
-    stream: Arc<CudaStream>,
-    function: CudaFunction,
-}
+pub struct KeyedDotOp(Function);
 
-impl KeyedDotter {
+impl KeyedDotOp {
     /// Its code.
     pub fn source() -> KernelSource {
         KernelSource::new(kernel_file!("keyed_dot.cu"))
@@ -26,20 +21,30 @@ impl KeyedDotter {
             .define("STEPS", STEPS)
     }
 
-    /// Compiles or loads the kernel, for launches on `stream`.
-    pub fn new(gpu: &Gpu, stream: &Arc<CudaStream>) -> Result<Self> {
-        Ok(Self { stream: stream.clone(), function: gpu.function(&Self::source(), "keyed_dot")? })
+    /// Compiles or loads the kernel.
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        gpu.load(&Self::source(), "keyed_dot").map(Self)
     }
 
     /// Queues the answer to `problem` into the one element of `result`.
-    pub fn launch(&self, problem: KeyedDot, result: &mut CudaViewMut<u32>) -> Result<()> {
+    pub fn queue(
+        &self,
+        stream: &CudaStream,
+        problem: KeyedDot,
+        mut result: ViewMut<u32>,
+    ) -> Result<()> {
         ensure!(result.len() == 1, "the result is one element, not {}", result.len());
-        self.stream.memset_zeros(result)?;
+        fill(stream, result.view_mut(), 0)?;
         let KeyedDot { len, keys: [first, second] } = problem;
-        let mut launch = self.stream.launch_builder(&self.function);
-        launch.arg(&len).arg(&first).arg(&second).arg(result);
+        let config = grid(len, THREADS * STEPS, THREADS as u32)?;
         // SAFETY: the arguments match `keyed_dot`, which touches the one result and nothing else.
-        unsafe { launch.launch(grid(len, THREADS * STEPS, THREADS as u32)?) }?;
-        Ok(())
+        unsafe {
+            Launch::new()
+                .value(&len)
+                .value(&first)
+                .value(&second)
+                .output(result)
+                .queue(stream, &self.0, config)
+        }
     }
 }

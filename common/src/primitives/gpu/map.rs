@@ -1,16 +1,12 @@
 //! Launching element-wise formulas.
 
-use std::sync::Arc;
-
 use bytemuck::Zeroable;
-use cudarc::driver::{
-    CudaFunction, CudaStream, CudaView, CudaViewMut, DevicePtr, DeviceRepr, PushKernelArg,
-};
+use cudarc::driver::CudaStream;
 
 use super::{Kernel, THREADS, Tiling};
-use crate::gpu::{Gpu, KernelSource, grid};
+use crate::gpu::{Function, Gpu, KernelSource, Launch, View, ViewMut, grid};
 use crate::primitives::{Formula, Map, Number, Operand};
-use crate::{Result, kernel_file};
+use crate::{Result, kernel_file, layout};
 
 /// `Arguments` of `elementwise.cu`.
 #[repr(C)]
@@ -20,19 +16,15 @@ struct Arguments<C> {
     factor: C,
 }
 
-// SAFETY: it is plain data, laid out as the kernel declares it.
-unsafe impl<C: DeviceRepr> DeviceRepr for Arguments<C> {}
-
 /// Evaluates one [`Map`], to the same bits as the CPU does, NaN's payload aside.
 #[derive(Debug)]
-pub struct Mapper<T: Number> {
-    stream: Arc<CudaStream>,
-    function: CudaFunction,
+pub struct MapOp<T: Number> {
+    function: Function,
     map: Map<T>,
     tile: usize,
 }
 
-impl<T: Number> Mapper<T> {
+impl<T: Number> MapOp<T> {
     fn tiling(kernel: Kernel) -> Tiling {
         Tiling { pack: if kernel == Kernel::Vector { 16 / size_of::<T>() } else { 1 }, steps: 1 }
     }
@@ -47,6 +39,7 @@ impl<T: Number> Mapper<T> {
         };
         let source = (tiling.source::<T>(kernel_file!("elementwise.cu"), kernel))
             .define("Compute", <T::Compute>::DEVICE_NAME)
+            .shares(layout!(Arguments<T::Compute> as "Arguments" { arrays, scalars, factor }))
             .define("FORMULA", formula);
         map.operands.iter().enumerate().fold(source, |source, (n, operand)| {
             let (access, offset) = match operand {
@@ -64,39 +57,31 @@ impl<T: Number> Mapper<T> {
         })
     }
 
-    /// Compiles or loads the kernel, for launches on `stream`.
-    pub fn new(gpu: &Gpu, stream: &Arc<CudaStream>, map: &Map<T>, kernel: Kernel) -> Result<Self> {
-        let function = gpu.function(&Self::source(map, kernel), "map")?;
-        Ok(Self {
-            stream: stream.clone(),
-            function,
-            map: map.clone(),
-            tile: Self::tiling(kernel).tile(),
-        })
+    /// Compiles or loads the kernel.
+    pub fn new(gpu: &Gpu, map: &Map<T>, kernel: Kernel) -> Result<Self> {
+        let function = gpu.load(&Self::source(map, kernel), "map")?;
+        Ok(Self { function, map: map.clone(), tile: Self::tiling(kernel).tile() })
     }
 
     /// Queues the evaluation. `arrays` are those of the operands that are no scalars, in order.
-    pub fn launch(&self, arrays: &[CudaView<T>], out: &mut CudaViewMut<T>) -> Result<()> {
-        let Self { stream, map, .. } = self;
-        let count = out.len();
-        map.check_lens(&Vec::from_iter(arrays.iter().map(CudaView::len)), count)?;
-        let (addresses, _guards): (Vec<_>, Vec<_>) =
-            arrays.iter().map(|array| array.device_ptr(stream)).unzip();
-        let zero = Zeroable::zeroed();
+    pub fn queue(&self, stream: &CudaStream, arrays: &[View<T>], out: ViewMut<T>) -> Result<()> {
+        let (map, count, zero) = (&self.map, out.len(), Zeroable::zeroed());
+        map.check_lens(&Vec::from_iter(arrays.iter().map(View::len)), count)?;
         let factor = if let Formula::Addcmul { factor } = map.formula { factor } else { zero };
         let mut arguments = Arguments { arrays: [0; 3], scalars: [zero; 3], factor };
-        let mut addresses = addresses.into_iter();
+        let (mut launch, mut arrays) = (Launch::new(), arrays.iter());
         for (n, operand) in map.operands.iter().enumerate() {
             match operand {
                 Operand::Scalar(value) => arguments.scalars[n] = *value,
-                Operand::Array(_) => arguments.arrays[n] = addresses.next().unwrap_or(0),
+                Operand::Array(_) => {
+                    arguments.arrays[n] =
+                        arrays.next().map_or(0, |array| launch.reads(array.view()))
+                }
             }
         }
-        let mut launch = stream.launch_builder(&self.function);
-        launch.arg(&arguments).arg(&count).arg(out);
+        launch.value(&arguments).value(&count).output(out);
         // SAFETY: the arguments match `map`, and each buffer has the length of the shape that its
         // offsets were compiled for.
-        unsafe { launch.launch(grid(count, self.tile, THREADS as u32)?) }?;
-        Ok(())
+        unsafe { launch.queue(stream, &self.function, grid(count, self.tile, THREADS as u32)?) }
     }
 }

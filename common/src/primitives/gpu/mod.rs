@@ -1,30 +1,32 @@
-//! The primitives on the GPU. Each is compiled once, then launched on one stream and the caller's
-//! buffers without allocating or synchronising, so it can be captured in a CUDA graph. Buffers may
-//! be any slice; those that start at a multiple of 16 bytes are the fastest.
+//! The primitives on the GPU, as [operators](crate::gpu). Buffers may be any slice; those that start
+//! at a multiple of 16 bytes are the fastest.
 //!
 //! ```no_run
-//! use common::gpu::{Gpu, Transfer, alloc};
+//! use common::gpu::{AsView, Gpu, Transfer, alloc};
 //! use common::primitives::Reduction;
-//! use common::primitives::gpu::{Kernel, Reducer};
+//! use common::primitives::gpu::{Kernel, ReduceOp};
 //!
 //! let gpu = Gpu::open(0, None)?;
+//! let reduce = ReduceOp::<i32, i64>::new(&gpu, Reduction::Sum, Kernel::Vector)?;
 //! let mut transfer = Transfer::new(&gpu)?;
-//! let (values, mut sum) = (transfer.upload(&[1, 2, 3])?, alloc(transfer.stream(), 1)?);
-//! let mut reducer = Reducer::<i32, i64>::new(&gpu, transfer.stream(), Reduction::Sum, Kernel::Vector)?;
-//! reducer.launch(&values.as_view(), &mut sum.as_view_mut())?;
+//! let (values, stream) = (transfer.upload(&[1, 2, 3])?, transfer.stream());
+//! let (mut sum, mut scratch) = (alloc(stream, 1)?, alloc(stream, ReduceOp::<i32, i64>::SCRATCH_LEN)?);
+//! reduce.queue(stream, values.view(), sum.view_mut(), scratch.view_mut())?;
 //! assert_eq!(transfer.download(&sum)?, [6]);
 //! # Ok::<(), common::Error>(())
 //! ```
 
+mod bound;
 mod keyed_dot;
 mod map;
 mod reduce;
 mod scan;
 
-pub use keyed_dot::KeyedDotter;
-pub use map::Mapper;
-pub use reduce::{Dotter, Reducer};
-pub use scan::Scanner;
+pub use bound::{Dotter, KeyedDotter, Mapper, Reducer, Scanner};
+pub use keyed_dot::KeyedDotOp;
+pub use map::MapOp;
+pub use reduce::{DotOp, ReduceOp};
+pub use scan::ScanOp;
 
 use super::Number;
 use crate::gpu::{KernelFile, KernelSource};

@@ -1,12 +1,11 @@
 //! Launching reductions and dot products.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 
-use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, CudaView, CudaViewMut, PushKernelArg};
+use cudarc::driver::CudaStream;
 
 use super::{Kernel, THREADS, Tiling};
-use crate::gpu::{Gpu, KernelSource, alloc, grid};
+use crate::gpu::{Function, Gpu, KernelSource, Launch, View, ViewMut, fill, grid};
 use crate::primitives::{Accumulator, Number, Reduction, check_same_len};
 use crate::{Result, ensure, kernel_file};
 
@@ -53,70 +52,79 @@ impl Pass {
 
 /// Combines a buffer of `T` into one `A`. Floats give the same bits in every run.
 #[derive(Debug)]
-pub struct Reducer<T, A> {
-    stream: Arc<CudaStream>,
+pub struct ReduceOp<T, A> {
     pass: Pass,
-    first: CudaFunction,
-    second: CudaFunction,
-    partials: CudaSlice<A>,
-    values: PhantomData<T>,
+    first: Function,
+    second: Function,
+    types: PhantomData<(T, A)>,
 }
 
-impl<T: Number, A: Accumulator + From<T::Compute>> Reducer<T, A> {
+impl<T: Number, A: Accumulator + From<T::Compute>> ReduceOp<T, A> {
+    /// The scratch space that any number of values needs.
+    pub const SCRATCH_LEN: usize = MAX_PARTIALS;
+
     /// The code of its first launch.
     pub fn source(reduction: Reduction, kernel: Kernel) -> KernelSource {
         Pass { reduction, is_dot: false, kernel }.source::<T, A>()
     }
 
-    /// Compiles or loads the kernels, for launches on `stream`.
-    pub fn new(
-        gpu: &Gpu,
-        stream: &Arc<CudaStream>,
-        reduction: Reduction,
-        kernel: Kernel,
-    ) -> Result<Self> {
-        Self::of(gpu, stream, Pass { reduction, is_dot: false, kernel })
+    /// Compiles or loads the kernels.
+    pub fn new(gpu: &Gpu, reduction: Reduction, kernel: Kernel) -> Result<Self> {
+        Self::of(gpu, Pass { reduction, is_dot: false, kernel })
     }
 
-    fn of(gpu: &Gpu, stream: &Arc<CudaStream>, pass: Pass) -> Result<Self> {
+    fn of(gpu: &Gpu, pass: Pass) -> Result<Self> {
         Ok(Self {
-            first: gpu.function(&pass.source::<T, A>(), "reduce")?,
-            second: gpu.function(&pass.second().source::<A, A>(), "reduce")?,
-            partials: alloc(stream, MAX_PARTIALS)?,
-            stream: stream.clone(),
+            first: gpu.load(&pass.source::<T, A>(), "reduce")?,
+            second: gpu.load(&pass.second().source::<A, A>(), "reduce")?,
             pass,
-            values: PhantomData,
+            types: PhantomData,
         })
     }
 
     /// Queues the reduction of `values` into the one element of `result`.
-    pub fn launch(&mut self, values: &CudaView<T>, result: &mut CudaViewMut<A>) -> Result<()> {
-        self.launch_on(values, values, result)
+    pub fn queue(
+        &self,
+        stream: &CudaStream,
+        values: View<T>,
+        result: ViewMut<A>,
+        scratch: ViewMut<A>,
+    ) -> Result<()> {
+        self.queue_on(stream, [values.view(), values.view()], result, scratch)
     }
 
-    fn launch_on(
-        &mut self,
-        a: &CudaView<T>,
-        b: &CudaView<T>,
-        result: &mut CudaViewMut<A>,
+    fn queue_on(
+        &self,
+        stream: &CudaStream,
+        inputs: [View<T>; 2],
+        mut result: ViewMut<A>,
+        mut partials: ViewMut<A>,
     ) -> Result<()> {
-        check_same_len(a.len(), b.len())?;
+        check_same_len(inputs[0].len(), inputs[1].len())?;
         ensure!(result.len() == 1, "the result is one element, not {}", result.len());
-        let Self { stream, pass, first, second, partials, .. } = self;
+        partials.check_room(MAX_PARTIALS)?;
+        let Self { pass, first, second, .. } = self;
         let (tiles, identity) =
-            (a.len().div_ceil(pass.tiling::<T>().tile()), pass.reduction.identity());
+            (inputs[0].len().div_ceil(pass.tiling::<T>().tile()), pass.reduction.identity());
         if pass.is_atomic::<A>() {
-            stream.memset_zeros(result)?;
+            fill(stream, result.view_mut(), 0)?;
         }
         if pass.is_atomic::<A>() || tiles <= 1 {
             // SAFETY: the blocks are one, or all add to the one result.
-            return unsafe { launch_pass(stream, first, tiles, [a, b], identity, result) };
+            return unsafe { queue_pass(stream, first, tiles, inputs, identity, result) };
         }
         let blocks = tiles.min(MAX_PARTIALS);
         // SAFETY: each launch has a result for each of its blocks.
         unsafe {
-            launch_pass(stream, first, blocks, [a, b], identity, &mut partials.as_view_mut())?;
-            launch_pass(stream, second, 1, [&partials.slice(..blocks); 2], identity, result)
+            queue_pass(stream, first, blocks, inputs, identity, partials.view_mut())?;
+            queue_pass(
+                stream,
+                second,
+                1,
+                [(); 2].map(|()| partials.slice(0..blocks)),
+                identity,
+                result,
+            )
         }
     }
 }
@@ -124,27 +132,29 @@ impl<T: Number, A: Accumulator + From<T::Compute>> Reducer<T, A> {
 /// # Safety
 /// `function` is `reduce` for `T` and `A`, the inputs are equally long, and `results` has room for
 /// all that so many `blocks` write.
-unsafe fn launch_pass<T: Number, A: Accumulator>(
+unsafe fn queue_pass<T, A>(
     stream: &CudaStream,
-    function: &CudaFunction,
+    function: &Function,
     blocks: usize,
-    [a, b]: [&CudaView<T>; 2],
+    [a, b]: [View<T>; 2],
     identity: A,
-    results: &mut CudaViewMut<A>,
+    results: ViewMut<A>,
 ) -> Result<()> {
     let (config, count) = (grid(blocks, 1, THREADS as u32)?, a.len());
-    let mut launch = stream.launch_builder(function);
-    launch.arg(a).arg(b).arg(&count).arg(&identity).arg(results);
+    let mut launch = Launch::new();
+    launch.input(a).input(b).value(&count).value(&identity).output(results);
     // SAFETY: the arguments match `reduce`, and the caller vouches for their sizes.
-    unsafe { launch.launch(config) }?;
-    Ok(())
+    unsafe { launch.queue(stream, function, config) }
 }
 
 /// Sums the products of two buffers of `T`, which are formed in `A`.
 #[derive(Debug)]
-pub struct Dotter<T, A>(Reducer<T, A>);
+pub struct DotOp<T, A>(ReduceOp<T, A>);
 
-impl<T: Number, A: Accumulator + From<T::Compute>> Dotter<T, A> {
+impl<T: Number, A: Accumulator + From<T::Compute>> DotOp<T, A> {
+    /// The scratch space that any number of values needs.
+    pub const SCRATCH_LEN: usize = MAX_PARTIALS;
+
     fn pass(kernel: Kernel) -> Pass {
         Pass { reduction: Reduction::Sum, is_dot: true, kernel }
     }
@@ -154,18 +164,19 @@ impl<T: Number, A: Accumulator + From<T::Compute>> Dotter<T, A> {
         Self::pass(kernel).source::<T, A>()
     }
 
-    /// Compiles or loads the kernels, for launches on `stream`.
-    pub fn new(gpu: &Gpu, stream: &Arc<CudaStream>, kernel: Kernel) -> Result<Self> {
-        Reducer::of(gpu, stream, Self::pass(kernel)).map(Self)
+    /// Compiles or loads the kernels.
+    pub fn new(gpu: &Gpu, kernel: Kernel) -> Result<Self> {
+        ReduceOp::of(gpu, Self::pass(kernel)).map(Self)
     }
 
-    /// Queues the dot product of `a` and `b` into the one element of `result`.
-    pub fn launch(
-        &mut self,
-        a: &CudaView<T>,
-        b: &CudaView<T>,
-        result: &mut CudaViewMut<A>,
+    /// Queues the dot product of `factors` into the one element of `result`.
+    pub fn queue(
+        &self,
+        stream: &CudaStream,
+        factors: [View<T>; 2],
+        result: ViewMut<A>,
+        scratch: ViewMut<A>,
     ) -> Result<()> {
-        self.0.launch_on(a, b, result)
+        self.0.queue_on(stream, factors, result, scratch)
     }
 }

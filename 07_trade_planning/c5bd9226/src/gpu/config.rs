@@ -1,14 +1,16 @@
 //! Which code a graph is solved with.
 
-use common::gpu::{Arch, KernelSource};
+use common::gpu::{Arch, KernelSource, StructLayout};
 use common::kernel_file;
+
+use super::arguments::{HUB_STATE_BYTES, ITEM_BYTES, NETWORK_LAYOUT, OUTCOME_BYTES, STATE_LAYOUT};
 
 /// A kernel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Kernel {
     /// A launch for each step and a thread for each node, in plain CUDA C++
     Portable,
-    /// The whole query in one resident grid, with a group of threads for each node
+    /// The whole query in one persistent kernel, with a group of threads for each node
     #[default]
     Tuned,
 }
@@ -45,6 +47,7 @@ impl Variant {
             Kernel::Tuned => (kernel_file!("resident.cu"), 8),
         };
         let [threads, group, edges] = self.shape();
+        let opaque = |name, bytes| StructLayout { name, bytes, fields: &[] };
         KernelSource::new(file)
             .header(kernel_file!("edges.cuh"))
             .header(kernel_file!("network.cuh"))
@@ -53,6 +56,11 @@ impl Variant {
             .header(kernel_file!("discharge.cuh"))
             .header(kernel_file!("search.cuh"))
             .header(kernel_file!("steps.cuh"))
+            .shares(STATE_LAYOUT)
+            .shares(NETWORK_LAYOUT)
+            .shares(opaque("Item", ITEM_BYTES))
+            .shares(opaque("HubState", HUB_STATE_BYTES))
+            .shares(opaque("Outcome", OUTCOME_BYTES))
             .define("WIDE", u8::from(self.is_wide))
             .define("THREADS", threads)
             .define("GROUP", group)

@@ -4,7 +4,7 @@ use common::gpu::KernelSource;
 use common::kernel_file;
 use glam::Vec3;
 
-use super::arguments::{HELD_ZONES, lookups};
+use super::arguments::{BATCH_LAYOUT, HELD_ZONES, MODEL_LAYOUTS, lookups};
 use crate::model::Model;
 use crate::scene::{Dose, Voxels};
 
@@ -74,7 +74,7 @@ impl Traits {
     }
 
     fn apply(&self, source: KernelSource) -> KernelSource {
-        source
+        (MODEL_LAYOUTS.into_iter().fold(source, KernelSource::shares))
             .header(kernel_file!("model.cuh"))
             .header(kernel_file!("geometry.cuh"))
             .header(kernel_file!("random.cuh"))
@@ -109,7 +109,7 @@ pub struct Variant {
 impl Variant {
     /// `kernel` for a model with those `traits`, where a block may have `shared_limit` bytes.
     pub fn new(traits: &Traits, kernel: Kernel, shared_limit: usize) -> Self {
-        match (kernel, traits.scatters) {
+        let variant = match (kernel, traits.scatters) {
             (Kernel::Portable, _) => Self {
                 source: traits.apply(KernelSource::new(kernel_file!("portable.cu"))),
                 entry: "portable",
@@ -124,7 +124,8 @@ impl Variant {
                 shared_bytes: 0,
             },
             (Kernel::Tuned, true) => Self::sorted(traits, shared_limit),
-        }
+        };
+        Self { source: variant.source.shares(BATCH_LAYOUT), ..variant }
     }
 
     fn sorted(traits: &Traits, shared_limit: usize) -> Self {

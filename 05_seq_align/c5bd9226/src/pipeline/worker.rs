@@ -6,12 +6,11 @@ use common::input::quoted;
 use common::timing::elapsed_ms;
 use common::{Error, Result, ensure};
 
-use super::request::{Format, Request};
+use super::{Format, Options, Pipeline, Tally};
 use crate::files::records::Record;
-use crate::files::sam::{self, Sam};
+use crate::files::sam;
 use crate::files::source::{Batch, Fault, Text};
 use crate::files::tables::{self, Summary};
-use crate::mapping::{Effort, InsertSize};
 use crate::{Index, MAX_READ_LENGTH, Mapper, Reads};
 
 /// Why a batch has no output.
@@ -32,27 +31,6 @@ impl From<Error> for Failure {
     }
 }
 
-/// What all workers of a job share.
-#[derive(Clone, Copy)]
-pub struct Plan<'a> {
-    pub request: &'a Request<'a>,
-    pub index: &'a Index<'a>,
-    /// The CPU path, if it is to check the GPU.
-    pub second: Option<&'a Index<'a>>,
-    pub insert: Option<&'a InsertSize>,
-}
-
-impl<'a> Plan<'a> {
-    pub fn sam(&self) -> Option<Sam<'a>> {
-        let Format::Sam { group } = self.request.format else { return None };
-        Some(Sam {
-            reference: self.index.reference(),
-            group,
-            is_paired: self.request.inputs.are_paired(),
-        })
-    }
-}
-
 /// The text that a batch adds to each file.
 #[derive(Default)]
 pub struct Output {
@@ -61,20 +39,8 @@ pub struct Output {
     pub extended: Vec<u8>,
 }
 
-/// What workers have done, summed.
-#[derive(Default)]
-pub struct Tally {
-    pub effort: Effort,
-    pub parse_ms: f64,
-    pub format_ms: f64,
-    /// Mapping, and the same on the CPU where it checked that.
-    pub map_ms: f64,
-    pub second_ms: f64,
-    pub too_long: u64,
-}
-
 pub struct Worker<'a> {
-    plan: Plan<'a>,
+    pipeline: Pipeline<'a>,
     mapper: Mapper<'a>,
     second: Option<Mapper<'a>>,
     text: Text,
@@ -84,21 +50,21 @@ pub struct Worker<'a> {
 }
 
 /// Appends `records` to `reads`, and counts those that are too long.
-pub fn pack(request: &Request, records: &[Record], reads: &mut Reads) -> Result<u64, Fault> {
+pub fn pack(options: &Options, records: &[Record], reads: &mut Reads) -> Result<u64, Fault> {
     let mut too_long = 0;
     for (number, record) in records.iter().enumerate() {
         let mut add = || {
-            if let Format::Sam { .. } = request.format {
+            if let Format::Sam { .. } = options.format {
                 sam::check_name(record.name)?;
             }
             let first = records[number & !1].name;
             ensure!(
-                !request.inputs.are_paired() || first == record.name,
+                !options.inputs.are_paired() || first == record.name,
                 "the mates are out of step: {} is paired with {}",
                 quoted(&String::from_utf8_lossy(record.name)),
                 quoted(&String::from_utf8_lossy(first))
             );
-            let is_skipped = request.options.skip_long && record.letters.len() > MAX_READ_LENGTH;
+            let is_skipped = options.skips_long && record.letters.len() > MAX_READ_LENGTH;
             too_long += u64::from(is_skipped);
             reads.push(if is_skipped { &[] } else { record.letters })
         };
@@ -108,26 +74,27 @@ pub fn pack(request: &Request, records: &[Record], reads: &mut Reads) -> Result<
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(plan: Plan<'a>) -> Result<Self> {
-        let (mapper, second) = (plan.index.mapper()?, plan.second.map(Index::mapper).transpose()?);
+    pub fn new(pipeline: Pipeline<'a>) -> Result<Self> {
+        let (mapper, second) =
+            (pipeline.index.mapper()?, pipeline.second.map(Index::mapper).transpose()?);
         let (text, reads, tally) = Default::default();
         Ok(Self {
-            plan,
+            pipeline,
             mapper,
             second,
             text,
             reads,
-            summary: Summary::new(plan.index.reference()),
+            summary: Summary::new(pipeline.index.reference()),
             tally,
         })
     }
 
     /// Replaces the content of `output` with that of `batch`.
     pub fn process(&mut self, batch: &Batch, output: &mut Output) -> Result<(), Failure> {
-        let (Plan { request, index, insert, .. }, start) = (self.plan, Instant::now());
+        let (Pipeline { options, index, insert, .. }, start) = (self.pipeline, Instant::now());
         let records = batch.records(&mut self.text)?;
         self.reads.clear();
-        self.tally.too_long += pack(request, &records, &mut self.reads)?;
+        self.tally.too_long += pack(options, &records, &mut self.reads)?;
         self.tally.parse_ms += elapsed_ms(start);
 
         let start = Instant::now();
@@ -143,7 +110,7 @@ impl<'a> Worker<'a> {
                 return Err(Fault { read, cause }.into());
             }
         }
-        if request.options.job.verify {
+        if options.verify {
             common::baseline::count_compared(records.len());
             let wrong =
                 mapped.first_misscored(index.reference(), &self.reads, index.settings().scoring);
@@ -154,15 +121,15 @@ impl<'a> Worker<'a> {
         }
 
         let (start, reference, similarity) =
-            (Instant::now(), index.reference(), request.similarity());
+            (Instant::now(), index.reference(), options.similarity);
         output.reads = records.len();
         output.main.clear();
         output.extended.clear();
-        match self.plan.sam() {
+        match self.pipeline.sam() {
             Some(sam) => sam.write(&mut output.main, &records, mapped),
             None => tables::write_results(&mut output.main, reference, &records, mapped),
         }
-        if request.options.extended.is_some() {
+        if options.writes_extended {
             tables::write_extended(&mut output.extended, (reference, similarity), &records, mapped);
         }
         self.summary.count(similarity, &records, mapped);

@@ -1,14 +1,19 @@
 //! Choosing the code for a model: what its fields hold is fixed at compile time.
 
 use common::gpu::{KernelFile, KernelSource};
-use common::kernel_file;
+use common::{kernel_file, layout};
 
 use super::Kernel;
-use crate::fields::{Field, Kind, MAX_GRIDS};
+use super::scene::{grid_layout, scene_layout};
+use crate::crossing::Crossing;
+use crate::fields::grid::Cell;
+use crate::fields::{Field, Kind, MAX_GRIDS, Parameters};
 use crate::model::{Method, Model};
 use crate::pusher::Scheme;
 use crate::real::Real;
-use crate::span::FOLD_STEPS;
+use crate::span::{FOLD_STEPS, Span};
+use crate::state::State;
+use crate::surface::Sheet;
 
 const HEADERS: [KernelFile; 13] = [
     kernel_file!("vector.cuh"),
@@ -37,7 +42,15 @@ const MANY_RECORDS: usize = 4;
 /// The lanes of a warp wait for each other at every record, so bursts need this many steps between.
 const LONG_INTERVAL: u64 = 32;
 
-/// What a [`Tracker`](super::Tracker) will be asked to do.
+/// The kernels' `Crossings`.
+#[repr(C)]
+pub(super) struct Crossings {
+    pub items: u64,
+    pub count: u64,
+    pub capacity: u64,
+}
+
+/// What a [`TrackOp`](super::TrackOp) will be asked to do.
 #[derive(Clone, Copy, Debug)]
 pub struct Workload {
     /// The most particles of a launch.
@@ -151,6 +164,12 @@ impl Variant {
             Lookup::FromTable => "FROM_TABLE",
         };
         with_basics(file, model)
+            .shares(scene_layout::<R>())
+            .shares(layout!(Span as "Span" { first_step, steps, interval, until_record, column, columns }))
+            .shares(layout!(Crossings as "Crossings" { items, count, capacity }))
+            .shares(layout!(Crossing<R> as "Crossing" { step, particle, surface, fraction, kick, position, u }))
+            .shares(layout!(Parameters<R> as "Element" { place, strength, gradient, inverse_size, half_length }))
+            .shares(layout!(Sheet<R> as "Surface" { place, radius, inner, half_length, inverse_radius, shape, stops }))
             .define("Stored", S::DEVICE_NAME)
             .define("TUNED", u8::from(is_tuned))
             .define("MOTION", format_args!("{:?}", model.method))
@@ -183,6 +202,9 @@ fn with_basics<R: Real>(file: KernelFile, model: &Model<R>) -> KernelSource {
         .any(|place| place.is_turned());
     (HEADERS.into_iter().fold(KernelSource::new(file), KernelSource::header))
         .without_contraction()
+        .shares(grid_layout::<R>())
+        .shares(layout!(Cell<R> as "Cell" {}))
+        .shares(layout!(State<R> as "State" { base, offset, u, kick, sharpest, flags }))
         .define("Real", R::DEVICE_NAME)
         .define("Word", if R::IS_SINGLE { "u32" } else { "u64" })
         .define("TURNED", u8::from(is_turned))

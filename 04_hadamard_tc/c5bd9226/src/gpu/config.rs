@@ -1,14 +1,27 @@
-//! Choosing and specialising a kernel, which needs no GPU.
+//! What a kernel is chosen by, and what the choice is.
 
 use common::float::FloatType;
 use common::gpu::{Arch, Gpu, KernelFile, KernelSource};
-use common::{Result, kernel_file};
+use common::{kernel_file, layout};
 
-use super::mix::float_columns;
-use super::{Kernel, tuned};
+use super::Kernel;
 use crate::{Code, Quantization, Rotation};
 
-/// What a plan must know about the card.
+/// `Arguments` of `rotation.cuh`.
+#[repr(C)]
+pub(super) struct Arguments {
+    pub input: u64,
+    pub output: u64,
+    pub scales: u64,
+    pub signs: u64,
+    pub matrix: u64,
+    pub scratch: u64,
+    pub count: u64,
+    pub scale: f32,
+    pub clip: f32,
+}
+
+/// What the choice must know about the card.
 #[derive(Clone, Copy, Debug)]
 pub struct Card {
     /// The architecture of the code.
@@ -59,6 +72,7 @@ impl Task<'_> {
         };
         KernelSource::new(file)
             .header(kernel_file!("rotation.cuh"))
+            .shares(layout!(Arguments as "Arguments" { input, output, scales, signs, matrix, scratch, count, scale, clip }))
             .define("Value", dtype.device_name())
             .define("ORDER", rotation.matrix().order())
             .define("RUN_BITS", rotation.run().ilog2())
@@ -73,7 +87,7 @@ impl Task<'_> {
 
 /// A kernel with its launch shape.
 #[derive(Clone, Debug)]
-pub struct Plan {
+pub struct Config {
     /// The rung that does the task.
     pub kernel: Kernel,
     /// Its code.
@@ -88,29 +102,6 @@ pub struct Plan {
     pub(super) needs_scratch: bool,
     /// H_K in the form that the kernel reads; empty if it reads none.
     pub(super) table: Vec<u8>,
-}
-
-impl Plan {
-    /// The plan of `wanted`, or of a lower rung if that cannot do the task on this card.
-    pub fn new(task: Task, wanted: Kernel, card: Card) -> Result<Self> {
-        task.quantization.map_or(Ok(()), |quantization| quantization.check(task.rotation))?;
-        let tuned = (wanted > Kernel::Portable).then(|| tuned::plan(task, wanted, card)).flatten();
-        Ok(tuned.unwrap_or_else(|| Self::portable(task)))
-    }
-
-    fn portable(task: Task) -> Self {
-        // Within the 48 KiB that every platform has.
-        const MAX_SHARED_TILE: usize = 12 << 10;
-        let tile = 2048usize.next_multiple_of(task.unit());
-        let needs_scratch = tile > MAX_SHARED_TILE;
-        let threads = if tile > 4096 { 1024 } else { 256 };
-        let source = task
-            .source(kernel_file!("rotate_portable.cu"), tile, threads)
-            .define("IN_SHARED", u8::from(!needs_scratch));
-        let table = float_columns(task.rotation.matrix(), task.rotation.matrix().order());
-        let kernel = Kernel::Portable;
-        Self { kernel, source, tile, threads, shared_bytes: 0, needs_scratch, table }
-    }
 }
 
 /// The least common multiple.

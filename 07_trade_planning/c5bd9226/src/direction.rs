@@ -4,7 +4,7 @@ use crate::network::{Query, UNLIMITED};
 
 /// Flow starts from the terminal that can pass less, so that little of it is stranded.
 #[derive(Clone, Copy, Debug)]
-pub struct Plan {
+pub struct Direction {
     /// That terminal.
     pub start: u32,
     /// The other.
@@ -15,7 +15,7 @@ pub struct Plan {
     pub supply: u64,
 }
 
-impl Plan {
+impl Direction {
     /// For a source that can send, and a sink that can take, so much.
     pub fn new(Query { source, sink }: Query, sent: u64, taken: u64) -> Self {
         match taken < sent {

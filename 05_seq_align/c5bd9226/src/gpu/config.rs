@@ -1,8 +1,9 @@
 //! Which code a batch is aligned with.
 
-use common::gpu::{KernelFile, KernelSource};
+use common::gpu::{KernelFile, KernelSource, StructLayout};
 use common::kernel_file;
 
+use super::arguments::{ALIGN_LAYOUTS, INDEX_LAYOUTS, VOTE_LAYOUTS};
 use crate::reads::MAX_READ_LENGTH;
 
 /// A kernel that fills the matrices. Seeding and traceback are the same for both.
@@ -22,7 +23,6 @@ const _: () = assert!((CLASSES[6].0 * CLASSES[6].1) as usize == MAX_READ_LENGTH)
 
 /// The threads of a block of `walk`, and of the wavefront.
 pub(super) const THREADS: u32 = 128;
-pub(super) const WARP_SIZE: u32 = 32;
 /// The rows and steps of a thread of the ceiling kernel.
 pub(super) const CEILING_SHAPE: [u32; 2] = [20, 256];
 
@@ -73,7 +73,7 @@ impl Variant {
 
     fn source(self, file: KernelFile, threads: u32) -> KernelSource {
         let [lanes, rows, _] = self.shape();
-        let source = with_headers(file);
+        let source = with_headers(file, &ALIGN_LAYOUTS);
         source.define("GROUP", lanes).define("ROWS", rows).define("THREADS", threads)
     }
 
@@ -92,7 +92,7 @@ impl Variant {
     }
 }
 
-fn with_headers(file: KernelFile) -> KernelSource {
+fn with_headers(file: KernelFile, layouts: &[StructLayout]) -> KernelSource {
     let headers = [
         kernel_file!("bases.cuh"),
         kernel_file!("scoring.cuh"),
@@ -102,21 +102,22 @@ fn with_headers(file: KernelFile) -> KernelSource {
         kernel_file!("halves.cuh"),
         kernel_file!("column.cuh"),
     ];
-    headers.into_iter().fold(KernelSource::new(file), KernelSource::header)
+    let source = headers.into_iter().fold(KernelSource::new(file), KernelSource::header);
+    layouts.iter().copied().fold(source, KernelSource::shares)
 }
 
 /// The code that builds the index.
 pub fn index_source() -> KernelSource {
-    with_headers(kernel_file!("index.cu"))
+    with_headers(kernel_file!("index.cu"), &INDEX_LAYOUTS)
 }
 
 /// The code that finds the candidates.
 pub fn vote_source() -> KernelSource {
-    with_headers(kernel_file!("vote.cu"))
+    with_headers(kernel_file!("vote.cu"), &VOTE_LAYOUTS)
 }
 
 /// The code that measures how fast the card can compute cells.
 pub fn ceiling_source() -> KernelSource {
-    let source = with_headers(kernel_file!("ceiling.cu"));
+    let source = with_headers(kernel_file!("ceiling.cu"), &[]);
     source.define("ROWS", CEILING_SHAPE[0]).define("STEPS", CEILING_SHAPE[1])
 }

@@ -17,7 +17,7 @@ const MAX_PATCH_SIDES: [usize; 2] = [33, 25];
 
 /// A variant of a filtering kernel, and how to launch it.
 #[derive(Clone, Debug)]
-pub struct Plan {
+pub struct Config {
     /// What to compile.
     pub source: KernelSource,
     /// The grid for the whole image.
@@ -73,8 +73,8 @@ impl Block {
     }
 }
 
-impl Plan {
-    /// The plan for filtering images of `layout`.
+impl Config {
+    /// The config for filtering images of `layout`.
     pub fn new(layout: Layout, settings: &Settings, kernel: Kernel) -> Result<Self> {
         match kernel {
             Kernel::Portable => Ok(Self {

@@ -1,0 +1,60 @@
+//! The batches of a job, of which the first may be looked at twice.
+
+use std::collections::VecDeque;
+use std::sync::atomic::AtomicBool;
+
+use common::Result;
+
+use super::Options;
+use super::worker::pack;
+use crate::files::source::{Batch, Fault, Inputs, Source, Text};
+use crate::mapping::InsertSize;
+use crate::{Index, Reads};
+
+/// Files of reads that are being read.
+pub struct Feed {
+    source: Source,
+    /// Batches that were taken from the source, and are still to be mapped.
+    backlog: VecDeque<Result<Batch, Fault>>,
+}
+
+impl Feed {
+    /// Opens the files, for batches of about `batch_bytes` of text.
+    pub fn open(inputs: &Inputs, batch_bytes: usize) -> Result<Self> {
+        Ok(Self { source: Source::open(inputs, batch_bytes)?, backlog: VecDeque::new() })
+    }
+
+    /// The insert size of the first pairs, whatever batches they come in, if there are enough.
+    pub fn estimate_insert_size(
+        &mut self,
+        index: &Index,
+        options: &Options,
+    ) -> Result<Option<InsertSize>> {
+        let (mut reads, mut text, wanted) =
+            (Reads::default(), Text::default(), 2 * InsertSize::SAMPLE_PAIRS);
+        while reads.all().len() < wanted
+            && let Some(batch) = self.source.next(&AtomicBool::new(false)).transpose()
+        {
+            let add = |batch: &Batch| {
+                let records = batch.records(&mut text).ok()?;
+                pack(options, &records[..records.len().min(wanted - reads.all().len())], &mut reads)
+                    .ok()
+            };
+            let is_faulty = batch.as_ref().ok().and_then(add).is_none();
+            self.backlog.push_back(batch);
+            if is_faulty {
+                // The job will fail when it gets there.
+                return Ok(Some(InsertSize::BROAD));
+            }
+        }
+        Ok(InsertSize::estimate(index.mapper()?.fragment_lengths(&reads)?))
+    }
+
+    pub(super) fn bytes_taken(&self) -> u64 {
+        self.source.bytes_taken()
+    }
+
+    pub(super) fn next(&mut self, is_cancelled: &AtomicBool) -> Option<Result<Batch, Fault>> {
+        self.backlog.pop_front().or_else(|| self.source.next(is_cancelled).transpose())
+    }
+}
