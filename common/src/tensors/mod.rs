@@ -128,6 +128,7 @@ impl Stored {
     pub fn blame<T>(&self, result: Result<T>) -> Result<T> {
         let named = result.map_err(|error| match error {
             Error::File { .. } => error,
+            _ if error.is_out_of_memory() || error.is_timeout() => error,
             _ => invalid!("tensor {:?}: {error}", self.entry.name),
         });
         named.in_file(&self.path)

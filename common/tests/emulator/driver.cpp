@@ -114,8 +114,7 @@ ENTRY(cuModuleGetFunction, const Kernel** function, void* module, const char* na
     return give(function, &kernels.emplace(entry, kernel).first->second);
 }
 
-// The only attribute in use is the limit on dynamic shared memory, which portable kernels have none
-// of.
+// The only attribute in use is the limit on dynamic shared memory. Portable kernels have none.
 ENTRY(cuFuncGetAttribute, int* value, int, const Kernel*) { return give(value, 0); }
 ENTRY(cuFuncSetAttribute, const Kernel*, int, int bytes) {
     return bytes == 0 ? SUCCESS : INVALID_VALUE;

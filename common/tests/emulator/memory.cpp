@@ -11,7 +11,7 @@
 namespace {
 
 /// Each allocation has a slot of addresses to itself, so an address tells whose it is.
-constexpr size_t SLOT_BYTES = size_t{1} << 32, SLOTS = 4096;
+constexpr size_t SLOT_BYTES = size_t{1} << 32, SLOTS = 4096, ARENA_BYTES = SLOTS * SLOT_BYTES;
 /// Allocations are aligned to this, as CUDA's are, and no better.
 constexpr size_t ALIGNMENT = 256;
 /// A NaN in every float type.
@@ -22,7 +22,7 @@ char* map_slots(char* at, size_t bytes, int protection) {
     return static_cast<char*>(mmap(at, bytes, protection, flags, -1, 0));
 }
 
-char* const arena = map_slots(nullptr, SLOTS* SLOT_BYTES, PROT_NONE);
+char* const arena = map_slots(nullptr, ARENA_BYTES, PROT_NONE);
 /// 0 for a free slot.
 size_t lengths[SLOTS];
 size_t next_slot, used_bytes;

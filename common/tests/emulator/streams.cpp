@@ -166,6 +166,11 @@ ENTRY(cuGraphLaunch, Graph* graph, Stream* stream) {
 ENTRY(cuMemAllocAsync, char** address, size_t bytes, Stream* stream) {
     if (stream_of(stream).capture) return FORBIDDEN_IN_CAPTURE;
     *address = bytes > 0 ? allocate(bytes) : nullptr;
+    if (!*address && bytes > 0) {
+        // Frees that nobody has waited for may hold all the slots.
+        if (const Status status = run_all()) return status;
+        *address = allocate(bytes);
+    }
     return *address || bytes == 0 ? SUCCESS : OUT_OF_MEMORY;
 }
 

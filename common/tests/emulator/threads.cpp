@@ -1,6 +1,5 @@
 // A block's threads as fibres. Each runs until it ends or must wait at a barrier or a shuffle.
 #include <signal.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -34,9 +33,7 @@ struct Thread {
     unsigned source;
 };
 
-char* const stacks =
-    static_cast<char*>(mmap(nullptr, MAX_THREADS* STACK_BYTES, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+alignas(64) char stacks[MAX_THREADS * STACK_BYTES];
 const unsigned warp_size = setting("EMULATED_WARP_SIZE");
 
 /// The launch that is running.

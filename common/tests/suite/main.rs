@@ -6,9 +6,12 @@ mod support;
 
 mod baseline;
 mod cache;
+mod cards;
 mod commands;
 mod device;
+mod emulated_faults;
 mod formulas;
+mod launches;
 mod npy;
 mod output;
 mod params;

@@ -45,7 +45,7 @@ fn nvrtc_compiles_every_primitive() {
     let mut variants = Vec::from(ARCHITECTURES.map(|arch| (KeyedDotter::source(), arch)));
     for (index, of_type) in types.into_iter().enumerate() {
         let all: HashSet<_> = Kernel::value_variants().iter().copied().flat_map(of_type).collect();
-        for arch in [ARCHITECTURES[index % 3], ARCHITECTURES[3]] {
+        for arch in [ARCHITECTURES[index % 4], ARCHITECTURES[4]] {
             variants.extend(all.iter().map(|source| (source.clone(), arch)));
         }
     }

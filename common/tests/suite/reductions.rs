@@ -133,6 +133,11 @@ fn every_type_at_every_boundary(backend: Backend) {
     checks.into_par_iter().for_each(|check| check(backend, &lens));
 }
 
+fn a_few_tiles(backend: Backend) {
+    check_exact::<i32, i64>(backend, &[0, 1, 4097]);
+    check_exact::<f32, f32>(backend, &[70_001]);
+}
+
 /// Where a scan's groups of tiles end, and where a reduction's blocks start to take a second tile.
 fn many_tiles(backend: Backend) {
     check_exact::<u32, u32>(backend, &[(1 << 23) - 1, 1 << 23, (1 << 24) + 1]);
@@ -191,6 +196,7 @@ fn keyed_dot_follows_its_definition(backend: Backend) {
 
 on_every_backend!(
     every_type_at_every_boundary,
+    a_few_tiles,
     many_tiles,
     nan_propagates,
     floats_are_accurate_and_the_same_every_time,

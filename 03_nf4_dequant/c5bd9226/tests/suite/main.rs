@@ -17,3 +17,4 @@ mod kernels;
 mod matvec;
 mod outside;
 mod quantize;
+mod small_cards;

@@ -14,4 +14,5 @@ mod golden;
 mod kernels;
 mod matrices;
 mod quantize;
+mod small_cards;
 mod transform;

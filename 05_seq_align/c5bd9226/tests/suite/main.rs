@@ -13,3 +13,4 @@ mod golden;
 mod kernels;
 mod pairs;
 mod sam;
+mod small_cards;

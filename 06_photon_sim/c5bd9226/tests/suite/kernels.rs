@@ -14,10 +14,10 @@ use crate::support::{self, ARCHITECTURES, assert_contains, gpu, gpu_backends, me
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_every_kernel_cleanly() {
     let mut variants = Vec::new();
-    // Each scene takes the next two architectures in turn, and always the H100's.
-    for ((_, scene), older) in varied_scenes().iter().zip(ARCHITECTURES[..3].iter().cycle()) {
+    // Each scene takes the next architecture in turn, and always the H100's.
+    for ((_, scene), older) in varied_scenes().iter().zip(ARCHITECTURES[..4].iter().cycle()) {
         let traits = Traits::of(&Model::new(scene).unwrap());
-        for arch in [*older, ARCHITECTURES[3]] {
+        for arch in [*older, ARCHITECTURES[4]] {
             let source = |kernel| Variant::new(&traits, kernel, arch.max_shared_bytes()).source;
             let sources = [source(Kernel::Portable), source(Kernel::Tuned), trace_source(&traits)];
             variants.extend(sources.map(|source| (source, arch)));

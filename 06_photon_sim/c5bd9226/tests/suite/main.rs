@@ -12,6 +12,7 @@ mod kernels;
 mod outside;
 mod physics;
 mod random;
+mod small_cards;
 mod tables;
 mod transport;
 mod volumes;

@@ -1,12 +1,16 @@
 //! What is particular to the GPU: compiling, races and memory.
 
+use common::gpu::AsView;
 use trade_planning::engine::Backend;
-use trade_planning::gpu::{Kernel, Variant, build_source};
+use trade_planning::gpu::{Kernel, MaxFlowOp, Variant, build_source};
 use trade_planning::samples::{self, Sample};
 use trade_planning::{Network, Query, Solver};
 
 use crate::fixtures::{proved, tangle};
-use crate::support::{ARCHITECTURES, assert_compile_cleanly, assert_portable, gpu, gpu_backends};
+use crate::support::{
+    ARCHITECTURES, assert_compile_cleanly, assert_contains, assert_portable, gpu, gpu_backends,
+    message,
+};
 
 #[test]
 #[ignore = "needs NVRTC"]
@@ -23,6 +27,31 @@ fn nvrtc_compiles_every_kernel_cleanly() {
         }
     }
     assert_compile_cleanly(&variants);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_threads_share_an_operator_on_the_caller_s_arcs() {
+    let network = tangle(300, 3000, 1);
+    let mut on_cpu = Solver::new(&network, Backend::default()).unwrap();
+    let queries = [0, 1, 2].map(|source| Query { source, sink: 299 });
+    let expected = queries.map(|query| on_cpu.solve(query).unwrap().value);
+    let stream = gpu().new_stream().unwrap();
+    let arcs = stream.clone_htod(network.lanes()).unwrap();
+    for backend in gpu_backends() {
+        let operator = MaxFlowOp::new(gpu(), &stream, 300, arcs.view(), backend.kernel).unwrap();
+        let solve = |query| {
+            operator.solve(query, &mut operator.workspace(&gpu().new_stream().unwrap()).unwrap())
+        };
+        let values = std::thread::scope(|scope| {
+            let solving = queries.map(|query| scope.spawn(move || solve(query).unwrap()));
+            solving.map(|thread| thread.join().unwrap())
+        });
+        assert_eq!(values, expected);
+        assert_contains(&message(solve(Query { source: 0, sink: 300 })), "not in the network");
+        let too_few = MaxFlowOp::new(gpu(), &stream, 299, arcs.view(), backend.kernel);
+        assert_contains(&message(too_few), "299");
+    }
 }
 
 /// A race would show as a rare wrong value, a broken flow or a hang.

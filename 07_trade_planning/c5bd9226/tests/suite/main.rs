@@ -10,5 +10,6 @@ mod formats;
 mod kernels;
 mod outputs;
 mod outside;
+mod small_cards;
 mod solving;
 mod tables;

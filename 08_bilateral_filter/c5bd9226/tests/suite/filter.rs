@@ -1,8 +1,8 @@
 use bilateral_filter::engine::{Backend, Engine};
-use bilateral_filter::gpu::{Filter, Kernel};
+use bilateral_filter::gpu::{Filter, FilterOp, Kernel};
 use bilateral_filter::{Border, Depth, Image, Layout, Radius, Settings, Sigma, cpu, definition};
 use clap::ValueEnum;
-use common::gpu::alloc;
+use common::gpu::{AsView, Transfer, alloc};
 use proptest::prelude::*;
 use proptest::sample::select;
 use rayon::prelude::*;
@@ -157,6 +157,22 @@ fn gpu_launches_refuse_unfit_buffers() {
     assert_contains(&refusal(0..30, None), "30 bytes");
     assert_contains(&refusal(1..33, None), "even address");
     assert_contains(&refusal(0..32, Some(&input.slice(0..16))), "adaptive");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_many_short_launches_equal_one() {
+    let (image, settings) = (photo(301, 203, 3, Depth::Eight), settings(3, 3.0, 60.0));
+    let mut transfer = Transfer::new(gpu()).unwrap();
+    let input = transfer.upload(image.bytes()).unwrap();
+    for backend in gpu_backends() {
+        let whole = FilterOp::new(gpu(), image.layout(), &settings, backend.kernel).unwrap();
+        let mut out = transfer.upload(&vec![0u8; image.bytes().len()]).unwrap();
+        let pieces = whole.in_launches_of(200_000);
+        pieces.queue(transfer.stream(), input.view(), None, out.view_mut()).unwrap();
+        let expected = filter(backend, &image, &settings, None);
+        assert!(transfer.download(&out).unwrap() == expected.bytes());
+    }
 }
 
 /// A pattern repeated under a wrapping border filters to the filtered pattern, repeated.

@@ -12,4 +12,5 @@ mod filter;
 mod fixtures;
 mod kernels;
 mod opencv;
+mod small_cards;
 mod stream;

@@ -13,5 +13,6 @@ mod fixtures;
 mod golden;
 mod kernels;
 mod physics;
+mod small_cards;
 mod surfaces;
 mod tables;
