@@ -211,3 +211,52 @@ __device__ inline void mma_16x8x16<f16>(float (&sum)[4], uint4 a, uint2 b) {
     add_half(a.z, a.w, b.y);
 }
 #endif
+
+#if __CUDA_ARCH__ >= 800
+/// Starts a copy of 16 bytes to shared memory, or of zeros in their place. Needs sm_80.
+DEVICE void copy_async(uint4* to, const void* from, bool exists) {
+    asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+                 "l"(from), "r"(exists ? 16 : 0)
+                 : "memory");
+}
+
+/// Makes a group of the copies that were started since the last call.
+DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+/// Waits for all of this thread's groups but the last `PENDING`.
+template <u32 PENDING>
+DEVICE void wait_for_copies() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+}
+#endif
+
+/// Four 8x8 matrices of 16-bit values from shared memory, as halves of B operands: lane 4g + t gets
+/// values 2t and 2t + 1 of row g. Lane 8m + r points to row r of matrix m.
+DEVICE uint4 load_matrices(const uint4* row) {
+    uint4 words;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                 : "r"(shared_address(row))
+                 : "memory");
+    return words;
+}
+
+/// Lets the stream's next kernel start, as far as its own `wait_for_earlier_kernels`.
+DEVICE void admit_next_kernel() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/// Until this returns, a kernel that `Launch::queue_early` started may neither read nor write any
+/// buffer.
+DEVICE void wait_for_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/// Asks for the bytes around `address` to be brought into L2, without waiting.
+DEVICE void prefetch_sector(const void* address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}

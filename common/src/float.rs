@@ -7,7 +7,7 @@ use half::slice::HalfFloatSliceExt;
 pub use half::{bf16, f16};
 
 /// An element type chosen at run time. [`with_float!`](crate::with_float) turns it into a type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum FloatType {
     /// bfloat16
     #[value(alias = "bfloat16")]

@@ -17,6 +17,8 @@ pub mod parse;
 pub mod pipeline;
 pub mod primitives;
 pub mod program;
+#[cfg(feature = "python")]
+pub mod python;
 pub mod random;
 pub mod report;
 pub mod shutdown;

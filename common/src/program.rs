@@ -1,6 +1,7 @@
 //! How every program starts and ends.
 
 use std::env;
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, Args, Command, FromArgMatches, Parser, ValueEnum};
@@ -40,7 +41,13 @@ pub trait Program: Parser {
 ///
 /// It sets an environment variable, so no other thread may be running.
 pub unsafe fn main<P: Program>() -> ExitCode {
-    let (command, device) = parse::<P>().unwrap_or_else(|usage| usage.exit());
+    // SAFETY: the caller's promise is the same.
+    unsafe { main_with::<P>(env::args_os().collect()) }
+}
+
+/// [`main`] with that command line, and the same safety rule.
+pub(crate) unsafe fn main_with<P: Program>(arguments: Vec<OsString>) -> ExitCode {
+    let (command, device) = parse::<P>(arguments).unwrap_or_else(|usage| usage.exit());
     if !command.as_ref().is_some_and(P::needs_many_queues) && env::var_os(QUEUES).is_none() {
         // SAFETY: the caller has no other thread, and none has been started here.
         unsafe { env::set_var(QUEUES, FEW_QUEUES) };
@@ -76,7 +83,9 @@ fn advice(error: &Error) -> &'static str {
     }
 }
 
-fn parse<P: Program>() -> Result<(Option<P>, DeviceFlags<P::Kernel>), clap::Error> {
+fn parse<P: Program>(
+    arguments: Vec<OsString>,
+) -> Result<(Option<P>, DeviceFlags<P::Kernel>), clap::Error> {
     let own = P::command().subcommand_required(false).arg_required_else_help(false);
     let about = own.get_about().cloned().unwrap_or_default();
     let parser = DeviceFlags::<P::Kernel>::augment_args(own).about(about);
@@ -87,7 +96,7 @@ fn parse<P: Program>() -> Result<(Option<P>, DeviceFlags<P::Kernel>), clap::Erro
     let parser = parser.mut_subcommands(|command| {
         if command.get_name() == BENCH { command.arg(&no_cpu) } else { command }
     });
-    let matches = in_any_case(parser).try_get_matches()?;
+    let matches = in_any_case(parser).try_get_matches_from(arguments)?;
     let command = matches.subcommand().map(|_| P::from_arg_matches(&matches)).transpose()?;
     let mut device = DeviceFlags::from_arg_matches(&matches)?;
     device.skips_cpu_rows =

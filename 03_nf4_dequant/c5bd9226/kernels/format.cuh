@@ -39,6 +39,11 @@ DEVICE u32 code_at(const u8* packed, u64 index) {
     return packed[index / 2] >> (index % 2 ? 0 : 4) & 15;
 }
 
+/// A scale from its second level. bitsandbytes rounds twice, so the compiler must not fuse the two.
+DEVICE float nested_scale(float entry, float absmax, float offset) {
+    return __fadd_rn(__fmul_rn(entry, absmax), offset);
+}
+
 /// A tensor's block scales. Plain ones use `absmax` alone.
 struct Scales {
     const float* __restrict__ absmax;  // per block if plain, per group if nested
@@ -49,10 +54,8 @@ struct Scales {
     /// The scale of one block.
     __device__ float operator[](u64 block) const {
         if (!NESTED) return __ldg(absmax + block);
-        // bitsandbytes rounds twice; the intrinsics stop the compiler from fusing them.
-        const float centred =
-            __fmul_rn(__ldg(table + __ldg(codes + block)), __ldg(absmax + block / GROUP_BLOCKS));
-        return __fadd_rn(centred, __ldg(offset));
+        return nested_scale(__ldg(table + __ldg(codes + block)),
+                            __ldg(absmax + block / GROUP_BLOCKS), __ldg(offset));
     }
 };
 

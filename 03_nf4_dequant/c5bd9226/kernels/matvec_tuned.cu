@@ -1,4 +1,5 @@
-// y = x W^T on Tensor Cores, for sm_80 and later. The host defines, beyond format.cuh's list:
+// y = x W^T + bias on Tensor Cores, for sm_80 and later. The host defines, beyond format.cuh's
+// list:
 //   COLS          the length of a row of W, a multiple of 32
 //   BATCH         the rows of x, 1 to 8
 //   TILES         16-row tiles of W per block
@@ -15,8 +16,7 @@
 // four. The eight columns of its second operand keep them apart: each run of weights that shares a
 // scale gets its own columns, in which x is zero outside that run. The sums for a run then land in
 // the very lanes that loaded it.
-#include "format.cuh"
-#include "ptx.cuh"
+#include "pairs.cuh"
 
 constexpr u32 THREADS = WARPS * 32;
 constexpr u32 BLOCK_ROWS = TILES * 16;
@@ -38,8 +38,7 @@ static_assert(BATCH * BLOCK_ROWS <= THREADS, "one thread writes each result");
 
 struct Shared {
     union {
-        /// The two code values of each byte, once per bank so that look-ups never conflict.
-        u32 pairs[256][32];
+        PairTable table;
         float warp_sums[WARPS][BATCH][BLOCK_ROWS];
     };
     /// Padded so that the eight rows which a warp reads together fall into different banks.
@@ -75,21 +74,15 @@ DEVICE Codes load_codes(const u8* packed, Place at, u32 live_rows, u32 col) {
     return codes;
 }
 
-/// Fills `shared.pairs`.
-DEVICE void build_pairs(Shared& shared) {
-    const float value = CODE_VALUES[threadIdx.x % 16];
-#pragma unroll
-    for (u32 i = threadIdx.x; i < 256 * 8; i += THREADS) {
-        const u32 byte = i / 8;
-        const u32 pair = pack_pair<Value>(shuffle(value, byte >> 4), shuffle(value, byte));
-        ((uint4*)shared.pairs)[i] = uint4{pair, pair, pair, pair};
-    }
-}
-
-/// This lane's copy of the code values of one byte of `word`.
-DEVICE u32 look_up(const Shared& shared, Place at, u32 word, u32 byte) {
-    // One dot product picks the byte, multiplies it by the table's pitch and adds the bank.
-    return *(const u32*)((const u8*)shared.pairs + __dp4a(word, 128u << 8 * byte, at.lane * 4));
+/// Asks L2 for the start of each row, and for its first scales.
+DEVICE void prefetch_rows(const u8* packed, Scales scales, Place at, u32 live_rows) {
+    if (threadIdx.x >= live_rows) return;
+    const u64 weight = (at.first_row + threadIdx.x) * COLS, block = weight / BLOCKSIZE;
+    prefetch_to_l2(packed + weight / 2, min(COLS / 2, 512));
+    prefetch_sector(scales.absmax + block / (NESTED ? GROUP_BLOCKS : 1));
+    if (!NESTED) return;
+    prefetch_sector(scales.codes + block);
+    prefetch_sector(scales.table + threadIdx.x * 8);
 }
 
 /// Fills `shared.scales` for the panel that starts at column `panel`, with zero outside W.
@@ -109,6 +102,7 @@ DEVICE void stage_scales(Shared& shared, Scales scales, Place at, u32 live_rows,
 /// Adds one step's products to `sums`; `col` is this lane's first column.
 DEVICE void multiply_step(float (&sums)[PASSES][TILES][4], const Shared& shared, Place at,
                           const Codes& codes, const Value* x, u32 col) {
+    const auto pair = [&](u32 word, u32 byte) { return shared.table.look_up(word, byte); };
     const bool own_run = at.quad / PASS_BATCH == at.part / RUN_LANES;
     const bool inside = COLS % WARP_COLS == 0 || col < COLS;
     float unscaled[PASSES][TILES][4] = {};
@@ -126,10 +120,8 @@ DEVICE void multiply_step(float (&sums)[PASSES][TILES][4], const Shared& shared,
         for (u32 tile = 0; tile < TILES; tile++) {
             const u32 upper = codes.words[2 * tile][word];
             const u32 lower = codes.words[2 * tile + 1][word];
-            const uint4 front = {look_up(shared, at, upper, 0), look_up(shared, at, lower, 0),
-                                 look_up(shared, at, upper, 1), look_up(shared, at, lower, 1)};
-            const uint4 back = {look_up(shared, at, upper, 2), look_up(shared, at, lower, 2),
-                                look_up(shared, at, upper, 3), look_up(shared, at, lower, 3)};
+            const uint4 front = {pair(upper, 0), pair(lower, 0), pair(upper, 1), pair(lower, 1)};
+            const uint4 back = {pair(upper, 2), pair(lower, 2), pair(upper, 3), pair(lower, 3)};
 #pragma unroll
             for (u32 pass = 0; pass < PASSES; pass++) {
                 const uint4 input = inputs[pass];
@@ -166,19 +158,25 @@ DEVICE void gather_runs(Shared& shared, Place at, const float (&sums)[PASSES][TI
     }
 }
 
-/// Each block computes BLOCK_ROWS columns of y [BATCH, rows]. `packed` and `x` are 16-byte aligned.
+/// Each block computes BLOCK_ROWS columns of y [BATCH, rows]. `packed` and `x` are 16-byte aligned,
+/// and `bias` may be null.
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     matvec(const u8* __restrict__ packed, Scales scales, u32 rows, const Value* __restrict__ x,
-           Value* __restrict__ y) {
+           const Value* bias, Value* __restrict__ y) {
     extern __shared__ uint4 dynamic_shared[];
     Shared& shared = *(Shared*)dynamic_shared;
     const Place at;
     const u32 live_rows = min((u64)BLOCK_ROWS, rows - at.first_row);
     const u32 lane_col = at.warp * WARP_COLS + at.part * 32;
 
+    // This much may overlap the end of the stream's last kernel.
+    admit_next_kernel();
+    prefetch_rows(packed, scales, at, live_rows);
+    shared.table.fill<THREADS>();
+    wait_for_earlier_kernels();
+
     // Codes are always loaded a step ahead, so memory stays busy during the arithmetic.
     Codes next = load_codes(packed, at, live_rows, lane_col);
-    build_pairs(shared);
     float sums[PASSES][TILES][4] = {};
 #pragma unroll 1
     for (u32 panel = 0; panel < COLS; panel += PANEL_COLS) {
@@ -202,6 +200,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     if (x_row < BATCH && row < live_rows) {
         float sum = 0.0f;
         for (u32 warp = 0; warp < WARPS; warp++) sum += shared.warp_sums[warp][x_row][row];
+        sum = sum * (1 / GAIN) + (bias ? widen(bias[at.first_row + row]) : 0.0f);
         y[(u64)x_row * rows + at.first_row + row] = from_float<Value>(sum);
     }
 }

@@ -36,26 +36,31 @@ def cold_copies(input_bytes: int) -> int:
     return min(64, math.ceil(8 * l2_bytes / max(input_bytes, 1)))
 
 
-def time_case(case: str) -> float:
-    """The time of bitsandbytes for a case of `bench`."""
+def time_case(case: str) -> dict[str, float]:
+    """The times of bitsandbytes, and for a large batch of dense weights, for a case of `bench`."""
     operation, shape, *options = case.split("_")
     rows, cols = map(int, shape.split("x"))
     weights = torch.randn(rows, cols, device="cuda", dtype=torch.bfloat16)
     quantize = partial(quantize_4bit, weights, compress_statistics=True, quant_type="nf4")
     if operation == "quantize":
         # It copies a table from the host on every call, which a graph cannot capture.
-        return median_ms(quantize)
+        return {"bitsandbytes": median_ms(quantize)}
     copies = [quantize() for _ in range(cold_copies(rows * cols // 2))]
     if operation == "dequant":
-        return graph_ms([partial(dequantize_4bit, *copy) for copy in copies])
-    batch = int(options[0].removeprefix("batch")) if options else 1
+        return {"bitsandbytes": graph_ms([partial(dequantize_4bit, *copy) for copy in copies])}
+    batch = int(options[0].removeprefix("batch").removeprefix("m")) if options else 1
     x = torch.randn(batch, cols, device="cuda", dtype=torch.bfloat16)
-    return graph_ms([partial(matmul_4bit, x, packed.t(), state) for packed, state in copies])
+    products = [partial(matmul_4bit, x, packed.t(), state) for packed, state in copies]
+    times = {"bitsandbytes": graph_ms(products)}
+    if operation == "gemm":
+        dense = (weights.clone() for _ in range(cold_copies(2 * rows * cols)))
+        times["dense"] = graph_ms([partial(torch.nn.functional.linear, x, own) for own in dense])
+    return times
 
 
 def bench(args: argparse.Namespace) -> None:
-    """Adds a `bitsandbytes` row to each case in the JSON file of `bench`, and prints it."""
-    add_rows(args.json, ["bitsandbytes"], lambda case: {"bitsandbytes": time_case(case)})
+    """Adds the peers' rows to each case in the JSON file of `bench`, and prints them."""
+    add_rows(args.json, ["bitsandbytes", "dense"], time_case)
 
 
 def read_course(path: Path, dtype: torch.dtype) -> tuple[torch.Tensor, QuantState]:

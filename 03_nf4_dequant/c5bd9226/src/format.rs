@@ -8,7 +8,7 @@ use crate::QuantType;
 pub const GROUP_BLOCKS: usize = 256;
 
 /// How a tensor is quantised.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Format {
     quant_type: QuantType,
     blocksize: usize,
@@ -64,7 +64,7 @@ impl Format {
 
 /// The sizes of `y = x Wᵀ`: W is `[rows, cols]`, x is `[batch, cols]` and y is `[batch, rows]`,
 /// all row-major, as in a linear layer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MatvecShape {
     /// Outputs per row of x.
     pub rows: usize,
@@ -75,15 +75,16 @@ pub struct MatvecShape {
 }
 
 impl MatvecShape {
-    /// The largest batch.
+    /// The largest batch of a matrix-vector product.
     pub const MAX_BATCH: usize = 8;
+    /// The largest of a general one.
+    pub const MAX_GEMM_BATCH: usize = 1 << 18;
     /// The most rows or columns.
     pub const MAX_SIDE: usize = 1 << 24;
 
-    /// Checks the limits.
-    pub(crate) fn check_limits(self) -> Result<()> {
-        let Self { rows, cols, batch } = self;
-        let (max_batch, max_side) = (Self::MAX_BATCH, Self::MAX_SIDE);
+    /// Checks the limits, of which one is `max_batch`.
+    pub(crate) fn check_limits(self, max_batch: usize) -> Result<()> {
+        let (Self { rows, cols, batch }, max_side) = (self, Self::MAX_SIDE);
         ensure!((1..=max_batch).contains(&batch), "batch {batch} is not from 1 to {max_batch}");
         ensure!(
             [rows, cols].iter().all(|side| (1..=max_side).contains(side)),
@@ -92,12 +93,22 @@ impl MatvecShape {
         Ok(())
     }
 
-    /// Checks the lengths of W, x and y.
-    pub(crate) fn check_lengths(self, weights: usize, x: usize, y: usize) -> Result<()> {
-        let Self { rows, cols, batch } = self;
+    /// Checks the lengths of W, x, the bias and y.
+    pub(crate) fn check_lengths(
+        self,
+        weights: usize,
+        x: usize,
+        bias: Option<usize>,
+        y: usize,
+    ) -> Result<()> {
+        let (Self { rows, cols, batch }, bias) = (self, bias.unwrap_or(self.rows));
+        ensure!(bias == rows, "the bias has {bias} values, expected {rows}");
         ensure!(weights == rows * cols, "{weights} weights are not a {rows} x {cols} matrix");
         ensure!(x == batch * cols, "x has {x} values, expected {batch} x {cols}");
         ensure!(y == batch * rows, "y has {y} values, expected {batch} x {rows}");
         Ok(())
     }
 }
+
+/// The same, for a product whose batch may be large.
+pub type GemmShape = MatvecShape;

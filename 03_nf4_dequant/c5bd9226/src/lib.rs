@@ -25,8 +25,10 @@ pub mod engine;
 pub mod files;
 mod format;
 pub mod gpu;
+#[cfg(feature = "python")]
+mod python;
 mod tensor;
 
 pub use codebook::QuantType;
-pub use format::{Format, GROUP_BLOCKS, MatvecShape};
-pub use tensor::{Nested, Quantized};
+pub use format::{Format, GROUP_BLOCKS, GemmShape, MatvecShape};
+pub use tensor::{Nested, Quantized, QuantizedRef};

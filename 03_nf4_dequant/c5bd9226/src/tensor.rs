@@ -73,23 +73,87 @@ impl Quantized {
         self.nested.as_ref()
     }
 
+    /// The same, borrowed.
+    #[inline]
+    pub fn borrowed(&self) -> QuantizedRef<'_> {
+        let nested = self.nested.as_ref().map(|own| (&own.codes[..], &own.table, own.offset));
+        QuantizedRef {
+            format: self.format,
+            len: self.len,
+            packed: &self.packed,
+            absmax: &self.absmax,
+            nested,
+        }
+    }
+
     /// The scale of one block. A nested one is rounded twice, as in bitsandbytes.
     #[inline]
     pub fn scale(&self, block: usize) -> f32 {
-        match &self.nested {
+        self.borrowed().scale(block)
+    }
+
+    /// One weight, before it is rounded to the output type: the definition that all decoders meet.
+    pub fn weight(&self, index: usize) -> f32 {
+        self.borrowed().weight(index)
+    }
+}
+
+/// A quantised tensor in borrowed host memory, whose parts fit each other.
+#[derive(Clone, Copy, Debug)]
+pub struct QuantizedRef<'a> {
+    pub(crate) format: Format,
+    pub(crate) len: usize,
+    pub(crate) packed: &'a [u8],
+    absmax: &'a [f32],
+    nested: Option<(&'a [u8], &'a [f32; 256], f32)>,
+}
+
+impl<'a> QuantizedRef<'a> {
+    /// Checks and joins the parts of `len` weights. `nested` is the 8-bit scales, their table and
+    /// their offset.
+    pub fn new(
+        format: Format,
+        len: usize,
+        packed: &'a [u8],
+        absmax: &'a [f32],
+        nested: Option<(&'a [u8], &'a [f32; 256], f32)>,
+    ) -> Result<Self> {
+        check_parts(
+            format,
+            len,
+            packed.len(),
+            absmax.len(),
+            nested.map(|(codes, ..)| codes.len()),
+        )?;
+        Ok(Self { format, len, packed, absmax, nested })
+    }
+
+    /// A copy, if its scales are finite.
+    pub fn to_owned(self) -> Result<Quantized> {
+        let nested = self.nested.map(|(codes, &table, offset)| Nested {
+            codes: codes.into(),
+            table,
+            offset,
+        });
+        Quantized::new(self.format, self.len, self.packed.into(), self.absmax.into(), nested)
+    }
+
+    #[inline]
+    pub(crate) fn scale(&self, block: usize) -> f32 {
+        match self.nested {
             None => self.absmax[block],
-            Some(Nested { codes, table, offset }) => {
+            Some((codes, table, offset)) => {
                 table[usize::from(codes[block])] * self.absmax[block / GROUP_BLOCKS] + offset
             }
         }
     }
 
-    /// One weight, before it is rounded to the output type: the definition that all decoders meet.
-    pub fn weight(&self, index: usize) -> f32 {
+    #[inline]
+    pub(crate) fn weight(&self, index: usize) -> f32 {
         let byte = self.packed[index / 2];
         let code = if index.is_multiple_of(2) { byte >> 4 } else { byte & 15 };
-        let scale = self.scale(index / self.format.blocksize());
-        self.format.quant_type().values()[usize::from(code)] * scale
+        self.format.quant_type().values()[usize::from(code)]
+            * self.scale(index / self.format.blocksize())
     }
 }
 

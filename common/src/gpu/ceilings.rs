@@ -2,7 +2,7 @@
 
 use cudarc::driver::CudaFunction;
 
-use super::{AsView, Function, Gpu, KernelSource, Launch, alloc, grid};
+use super::{AsView, Gpu, KernelSource, Launch, alloc, grid};
 use crate::timing::{gigabytes_per_second, time_gpu};
 use crate::{Result, kernel_file};
 
@@ -63,7 +63,7 @@ impl Ceilings {
 ///
 /// The kernel's only argument must be a pointer, through which it touches 8 bytes at most.
 pub unsafe fn threads_per_ms(gpu: &Gpu, function: &CudaFunction) -> Result<f64> {
-    let function = Function { loaded: function.clone(), device: gpu.context().ordinal() };
+    let function = gpu.on_this_card(function.clone())?;
     let threads = gpu.multiprocessors() << 14;
     let (stream, config) = (gpu.new_stream()?, grid(threads, 256, 256)?);
     let timing = time_gpu(&stream, &mut [alloc::<u64>(&stream, 1)?], |word| {

@@ -29,6 +29,7 @@ pub struct Gpu {
     shared_bytes: usize,
     warp_size: u32,
     has_watchdog: bool,
+    is_hopper: bool,
     setup_stream: OnceCell<Arc<CudaStream>>,
     nvrtc: Nvrtc,
     target: Target,
@@ -43,6 +44,18 @@ impl Gpu {
     /// Operators, [`Launch`](super::Launch) and [`Transfer`](super::Transfer) keep each buffer in
     /// order by themselves. cudarc's own calls do not: give those the stream that made the buffer.
     pub fn open(ordinal: usize, arch: Option<Arch>) -> Result<Self> {
+        let context = Self::untracked_context(ordinal)?;
+        keep_freed_memory(&context)?;
+        Self::in_context(context, arch)
+    }
+
+    /// The same in another framework's process, whose memory pool is left as it is.
+    pub fn open_as_guest(ordinal: usize) -> Result<Self> {
+        let arch = std::env::var(Arch::ENV).ok().map(|name| name.parse()).transpose()?;
+        Self::in_context(Self::untracked_context(ordinal)?, arch)
+    }
+
+    fn untracked_context(ordinal: usize) -> Result<Arc<CudaContext>> {
         let cards = card_count()?;
         if ordinal >= cards {
             return Err(Error::NoGpu(format!("there is no GPU {ordinal}; {cards} found")));
@@ -50,8 +63,7 @@ impl Gpu {
         let context = CudaContext::new(ordinal)?;
         // SAFETY: nothing is allocated yet, and `launch::in_order` does the ordering instead.
         unsafe { context.disable_event_tracking() };
-        keep_freed_memory(&context)?;
-        Self::in_context(context, arch)
+        Ok(context)
     }
 
     /// Works in the context of another cudarc program, leaving its settings as they are.
@@ -80,6 +92,7 @@ impl Gpu {
             .min(target.arch().max_shared_bytes()),
             warp_size: attribute(Attribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE)? as u32,
             has_watchdog: attribute(Attribute::CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT)? != 0,
+            is_hopper: target == Target::Cubin(Arch(90)) && nvrtc.version().0 >= 12,
             setup_stream: OnceCell::new(),
             context,
             nvrtc,
@@ -112,6 +125,11 @@ impl Gpu {
     /// Whether it can run more than the portable kernels.
     pub fn runs_tuned(&self) -> bool {
         self.target.arch() >= Arch::OLDEST && self.warp_size == 32
+    }
+
+    /// Whether kernels may use `sm_90a`, which needs that card and NVRTC 12.
+    pub fn is_hopper(&self) -> bool {
+        self.is_hopper
     }
 
     /// Whether the driver stops long kernels, as it does where the card drives a display.
@@ -171,7 +189,7 @@ impl Gpu {
 
     /// The kernel `entry` of `source`, for a [`Launch`](super::Launch).
     pub fn load(&self, source: &KernelSource, entry: &str) -> Result<Function> {
-        Ok(Function { loaded: self.function(source, entry)?, device: self.context.ordinal() })
+        self.on_this_card(self.function(source, entry)?)
     }
 
     /// The same for a kernel that is launched with `shared_bytes` of dynamic shared memory.
@@ -181,10 +199,13 @@ impl Gpu {
         entry: &str,
         shared_bytes: u32,
     ) -> Result<Function> {
-        Ok(Function {
-            loaded: self.function_with_shared(source, entry, shared_bytes)?,
-            device: self.context.ordinal(),
-        })
+        self.on_this_card(self.function_with_shared(source, entry, shared_bytes)?)
+    }
+
+    pub(super) fn on_this_card(&self, loaded: CudaFunction) -> Result<Function> {
+        // An older driver cannot capture an early start in a graph.
+        let can_start_early = self.is_hopper && driver_version()? >= (12, 3);
+        Ok(Function { loaded, device: self.context.ordinal(), can_start_early })
     }
 
     /// cudarc's form of the kernel `entry` of `source`: already loaded, from the disk cache, or compiled now.

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
 use cudarc::driver::sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as NOT_CAPTURING;
-use cudarc::driver::{CudaFunction, CudaStream, DevicePtr, LaunchConfig, result};
+use cudarc::driver::{CudaFunction, CudaStream, DevicePtr, DriverError, LaunchConfig, result, sys};
 
 use super::view::{Loan, Owner};
 use super::{View, ViewMut};
@@ -15,6 +15,7 @@ use crate::{Result, ensure};
 pub struct Function {
     pub(super) loaded: CudaFunction,
     pub(super) device: usize,
+    pub(super) can_start_early: bool,
 }
 
 impl Function {
@@ -89,7 +90,7 @@ impl<'a> Launch<'a> {
         config: LaunchConfig,
     ) -> Result<()> {
         // SAFETY: the caller's promises are the same.
-        unsafe { self.queue_as(false, stream, function, config) }
+        unsafe { self.queue_as(result::launch_kernel, stream, function, config) }
     }
 
     /// The same for a kernel whose blocks wait for each other, and must all be on the card at once.
@@ -104,12 +105,30 @@ impl<'a> Launch<'a> {
         config: LaunchConfig,
     ) -> Result<()> {
         // SAFETY: the caller's promises are the same.
-        unsafe { self.queue_as(true, stream, function, config) }
+        unsafe { self.queue_as(result::launch_cooperative_kernel, stream, function, config) }
+    }
+
+    /// The same, but on Hopper it may start while the stream's last kernel is ending.
+    ///
+    /// # Safety
+    ///
+    /// As for [`queue`](Self::queue), and the kernel touches no buffer before it has called
+    /// `wait_for_earlier_kernels`.
+    pub unsafe fn queue_early(
+        &self,
+        stream: &CudaStream,
+        function: &Function,
+        config: LaunchConfig,
+    ) -> Result<()> {
+        let launch: Launcher =
+            if function.can_start_early { launch_early } else { result::launch_kernel };
+        // SAFETY: the caller's promises are the same.
+        unsafe { self.queue_as(launch, stream, function, config) }
     }
 
     unsafe fn queue_as(
         &self,
-        is_cooperative: bool,
+        launch: Launcher,
         stream: &CudaStream,
         function: &Function,
         config: LaunchConfig,
@@ -117,8 +136,6 @@ impl<'a> Launch<'a> {
         check_device("the kernel", function.device, stream)?;
         let argument = |&start: &usize| self.bytes[start..].as_ptr().cast::<c_void>().cast_mut();
         let mut arguments: Vec<_> = self.starts.iter().map(argument).collect();
-        let launch =
-            if is_cooperative { result::launch_cooperative_kernel } else { result::launch_kernel };
         let LaunchConfig { grid_dim, block_dim, shared_mem_bytes } = config;
         let (kernel, queue) = (function.loaded.cu_function(), stream.cu_stream());
         in_order(stream, &self.loans, || {
@@ -128,6 +145,60 @@ impl<'a> Launch<'a> {
             }?)
         })
     }
+}
+
+/// Copies `values` to the host after the work on `stream`, and waits.
+pub fn fetch<T: bytemuck::Pod>(stream: &CudaStream, values: View<T>) -> Result<Vec<T>> {
+    let (mut copy, address) = (crate::zeroed_vec(values.len())?, values.address());
+    if !copy.is_empty() {
+        in_order(stream, &[values.loan], || {
+            // SAFETY: both sides have that many values, and the copy is done before `copy` moves.
+            unsafe { result::memcpy_dtoh_async(&mut copy, address, stream.cu_stream()) }?;
+            Ok(stream.synchronize()?)
+        })?;
+    }
+    Ok(copy)
+}
+
+type Dimensions = (u32, u32, u32);
+type Launcher = unsafe fn(
+    sys::CUfunction,
+    Dimensions,
+    Dimensions,
+    u32,
+    sys::CUstream,
+    &mut [*mut c_void],
+) -> Result<(), DriverError>;
+
+/// `result::launch_kernel` as a programmatic dependent launch, with the same safety rules.
+unsafe fn launch_early(
+    kernel: sys::CUfunction,
+    grid: Dimensions,
+    block: Dimensions,
+    shared_bytes: u32,
+    stream: sys::CUstream,
+    arguments: &mut [*mut c_void],
+) -> Result<(), DriverError> {
+    let mut attribute = sys::CUlaunchAttribute {
+        id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+        pad: [0; 4],
+        value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+    };
+    let config = sys::CUlaunchConfig {
+        gridDimX: grid.0,
+        gridDimY: grid.1,
+        gridDimZ: grid.2,
+        blockDimX: block.0,
+        blockDimY: block.1,
+        blockDimZ: block.2,
+        sharedMemBytes: shared_bytes,
+        hStream: stream,
+        attrs: &mut attribute,
+        numAttrs: 1,
+    };
+    // SAFETY: the configuration and its attribute outlive the call; the caller vouches for the rest.
+    unsafe { sys::cuLaunchKernelEx(&config, kernel, arguments.as_mut_ptr(), std::ptr::null_mut()) }
+        .result()
 }
 
 /// Queues the setting of every byte of `values` to `byte`.

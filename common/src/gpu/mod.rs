@@ -18,6 +18,7 @@ pub mod nvrtc;
 mod pacer;
 mod pinned;
 mod source;
+mod tensor_map;
 mod transfer;
 mod view;
 
@@ -25,7 +26,7 @@ pub use ceilings::{Ceilings, threads_per_ms};
 pub use constant::Constant;
 pub(crate) use device::check_driver;
 pub use device::{Gpu, card_count, driver_version};
-pub use launch::{Function, Launch, check_aligned, fill, grid};
+pub use launch::{Function, Launch, check_aligned, fetch, fill, grid};
 pub use layout::StructLayout;
 pub use memory::{Plain, Reusable, alloc};
 pub use pacer::Pacer;

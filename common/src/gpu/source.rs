@@ -33,6 +33,7 @@ pub struct KernelSource {
     pub(super) headers: Vec<KernelFile>,
     flags: Vec<String>,
     layouts: Vec<StructLayout>,
+    is_for_one_arch: bool,
 }
 
 impl KernelSource {
@@ -43,7 +44,7 @@ impl KernelSource {
             kernel_file!("collectives.cuh"),
             kernel_file!("ptx.cuh"),
         ];
-        Self { file, headers, flags: Vec::new(), layouts: Vec::new() }
+        Self { file, headers, flags: Vec::new(), layouts: Vec::new(), is_for_one_arch: false }
     }
 
     /// Makes one more header available.
@@ -77,6 +78,11 @@ impl KernelSource {
         self
     }
 
+    /// Allows the instructions that only the target's own architecture has, as `sm_90a` does.
+    pub fn for_one_arch(self) -> Self {
+        Self { is_for_one_arch: true, ..self }
+    }
+
     /// The file and then its headers, for another compiler.
     pub fn files(&self) -> impl Iterator<Item = &KernelFile> {
         [&self.file].into_iter().chain(&self.headers)
@@ -89,7 +95,9 @@ impl KernelSource {
 
     /// NVRTC's options for this variant.
     pub(super) fn options(&self, target: Target) -> Vec<String> {
-        let fixed = [format!("-arch={target}"), "-std=c++17".into(), "--ptxas-options=-v".into()];
+        let suffix = if self.is_for_one_arch { "a" } else { "" };
+        let fixed =
+            [format!("-arch={target}{suffix}"), "-std=c++17".into(), "--ptxas-options=-v".into()];
         fixed.into_iter().chain(self.flags.iter().cloned()).collect()
     }
 }

@@ -39,7 +39,10 @@ def compile_kernels(source: Path, options: list[str]) -> str:
     defines = [option for option in options if option.startswith("-D")]
     header = Path(__file__).with_name("device.h")
     expanded = subprocess.run(
-        [*clang, "-E", "-include", header, *defines, source], capture_output=True, text=True, check=False
+        [*clang, "-E", "-include", header, *defines, source],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     if expanded.returncode != 0:
         return expanded.stderr

@@ -97,7 +97,10 @@ pub fn assert_compile_cleanly(variants: &[(KernelSource, Arch)]) {
                 .find_map(|word| word.parse().ok())
                 .is_some_and(|n: u32| n <= spare)
         });
-        let is_clean = !frames.is_empty() && in_registers && !log.contains("warning");
+        let is_clean = !frames.is_empty()
+            && in_registers
+            && !log.contains("warning")
+            && !log.contains("Performance Loss");
         (!is_clean).then(|| format!("{source} for {arch:?}:\n{log}"))
     });
     let faults: String = faults.collect();

@@ -33,6 +33,7 @@ pub fn convert(
     for path in source.folder.iter().flat_map(|folder| &folder.left_out) {
         report::note(format_args!("not copying {}", path.display()));
     }
+    plan.warnings().iter().for_each(report::warn);
     let progress = report::progress(plan.output_bytes());
     let outcome = job.or_on_cpu(|backend| {
         progress.reset();

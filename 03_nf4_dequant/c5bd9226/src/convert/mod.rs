@@ -39,6 +39,7 @@ pub struct Conversion<'a> {
     config: Option<Config>,
     jobs: Vec<Step<'a>>,
     converted: Vec<Description>,
+    warnings: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -65,12 +66,24 @@ pub struct Outcome {
 
 impl<'a> Conversion<'a> {
     fn new(source: &'a Checkpoint) -> Self {
-        Self { source, layout: Vec::new(), config: None, jobs: Vec::new(), converted: Vec::new() }
+        Self {
+            source,
+            layout: Vec::new(),
+            config: None,
+            jobs: Vec::new(),
+            converted: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
     /// The weights that are quantised or dequantised, in their quantised form.
     pub fn converted(&self) -> &[Description] {
         &self.converted
+    }
+
+    /// What its user should know.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// The bytes of tensor data in the output.

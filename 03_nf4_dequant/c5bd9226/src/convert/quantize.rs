@@ -11,7 +11,9 @@ use rayon::prelude::*;
 use super::{Conversion, Product, Selection, is_transposed, spans, transpose};
 use crate::engine::Engine;
 use crate::files::bitsandbytes::{Contents, Description};
-use crate::files::checkpoint::Checkpoint;
+use crate::files::checkpoint::{Checkpoint, name_of};
+use crate::files::config::Config;
+use crate::files::model_table::ModelRules;
 use crate::{Format, Quantized, cpu};
 
 /// Weights that are decoded at a time to measure the error.
@@ -55,11 +57,19 @@ fn plan<'a>(
         return Err(invalid!("no tensor's name contains {pattern:?}"));
     }
 
+    let is_adapter_alone =
+        source.shards.iter().all(|shard| name_of(&shard.path).starts_with("adapter_model."));
+    ensure!(
+        !is_adapter_alone,
+        "this is an adapter, which peft loads only as it is; quantise its base model"
+    );
+
+    let rules = source.config().map(Config::rules);
     let mut plan = Conversion::new(source);
     let mut kept_modules = Vec::new();
     for shard in &source.shards {
         let (picked, mut kept): (Vec<_>, Vec<_>) = (shard.tensors.iter())
-            .partition(|tensor| selection.picks(&tensor.entry, source.config().is_some()));
+            .partition(|tensor| selection.picks_in(&tensor.entry, rules.as_ref()));
         let mut entries: Vec<_> =
             picked.into_iter().flat_map(|tensor| plan.quantize(tensor, format)).collect();
         // The widest types go first, which keeps every tensor aligned.
@@ -71,14 +81,46 @@ fn plan<'a>(
         kept_modules
             .extend(matrices.filter_map(|tensor| tensor.entry.name.strip_suffix(".weight")));
     }
-    let first = plan.converted.first().ok_or_else(|| {
-        invalid!("no tensor looks like the weight of a linear layer; name some with --include")
+    let all_modules = names.iter().filter_map(|name| name.strip_suffix(".weight"));
+    let is_all_ruled_out = rules
+        .as_ref()
+        .is_some_and(|rules| all_modules.clone().any(|module| rules.keeps_dense(module)));
+    let first = plan.converted.first().ok_or_else(|| match is_all_ruled_out {
+        true => invalid!("transformers loads none of this model's layers in 4 bits, since they are no plain nn.Linear"),
+        false => invalid!("no tensor looks like the weight of a linear layer; name some with --include"),
     })?;
-    let is_stored = |name: &str| names.contains(&name);
-    plan.config = source
-        .config()
-        .map(|config| config.clone().quantized(format, first.dtype, &kept_modules, is_stored));
+    let Some((config, rules)) = source.config().zip(rules) else { return Ok(plan) };
+    let quantized: Vec<_> =
+        plan.converted.iter().filter_map(|weight| weight.name.strip_suffix(".weight")).collect();
+    let patterns: Vec<_> = rules.dense_patterns(&quantized).collect();
+    kept_modules.extend(patterns.iter().map(String::as_str));
+    let config =
+        config.clone().quantized(format, first.dtype, &kept_modules, |name| names.contains(&name));
+    plan.warnings = warnings(&plan, &rules, selection);
+    plan.config = Some(config);
     Ok(plan)
+}
+
+/// Why the model may not load, or may be larger than its user expects.
+fn warnings(plan: &Conversion, rules: &ModelRules, selection: &Selection) -> Vec<String> {
+    let unchecked = "so the result is unchecked: load it in transformers, and compare its outputs";
+    let mut warnings: Vec<_> = rules
+        .unknown
+        .iter()
+        .map(|name| format!("the model type {name:?} is not known, {unchecked}"))
+        .collect();
+    if !selection.include.is_empty() || rules.is_renamed && !selection.skip.is_empty() {
+        warnings
+            .push(format!("the choice of tensors is changed from the model type's, {unchecked}"));
+    }
+    let experts = plan.layout.iter().flatten().filter(|entry| {
+        entry.name.contains("experts.") && entry.float_type().is_some() && entry.shape.len() > 1
+    });
+    let share = 100 * experts.map(Entry::bytes).sum::<usize>() / plan.output_bytes();
+    if share > 0 {
+        warnings.push(format!("the experts stay dense, as transformers loads them only so; they are {share}% of the output"));
+    }
+    warnings
 }
 
 impl<'a> Conversion<'a> {

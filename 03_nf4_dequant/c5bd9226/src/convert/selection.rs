@@ -1,7 +1,10 @@
 //! Which tensors to quantise. Loaders expect it of linear layers only, and a checkpoint does not say
-//! which those are, so the choice goes by name.
+//! which those are, so the choice goes by name, and then by the rules of the model's type.
 
 use common::tensors::Entry;
+
+use crate::files::model_table::ModelRules;
+
 /// Modules that stay dense, beside those with `embed` in their name: other embeddings, output
 /// layers, and the routers of mixtures of experts.
 const DENSE_MODULES: [&str; 14] = [
@@ -32,14 +35,27 @@ pub struct Selection {
     pub include: Vec<String>,
 }
 
+/// Whether the tensor is a factor of a LoRA adapter, which peft loads only as it is.
+fn is_adapter(name: &str) -> bool {
+    name.split('.').any(|part| part.starts_with("lora_"))
+}
+
 impl Selection {
     /// Whether to quantise `entry`. By default that is every float matrix but embeddings, output
     /// layers and routers; `in_model` narrows it to those named as a layer's weight.
     pub fn picks(&self, entry: &Entry, in_model: bool) -> bool {
+        self.picks_in(entry, in_model.then_some(&ModelRules::default()))
+    }
+
+    /// The same, within the rules of a model if there is one.
+    pub fn picks_in(&self, entry: &Entry, model: Option<&ModelRules>) -> bool {
         let name = entry.name.as_str();
         let matches = |patterns: &[String]| patterns.iter().any(|pattern| name.contains(pattern));
         let is_linear = entry.shape.len() == 2
-            && (!in_model || name.ends_with(".weight"))
+            && model.is_none_or(|rules| {
+                name.strip_suffix(".weight").is_some_and(|module| !rules.keeps_dense(module))
+            })
+            && !is_adapter(name)
             && !name.split('.').any(|part| part.contains("embed") || DENSE_MODULES.contains(&part));
         let is_possible = entry.float_type().is_some() && entry.elements() > 0;
         is_possible && !matches(&self.skip) && (is_linear || matches(&self.include))

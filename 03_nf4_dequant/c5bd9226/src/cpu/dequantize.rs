@@ -5,11 +5,20 @@ use common::{Result, ensure};
 use rayon::prelude::*;
 
 use super::TASK_LEN;
-use crate::Quantized;
+use crate::{Quantized, QuantizedRef};
 
 /// Decodes the weights from index `first` on into `out`.
 pub fn dequantize<T: Float>(tensor: &Quantized, first: usize, out: &mut [T]) -> Result<()> {
-    let (len, count) = (tensor.len(), out.len());
+    dequantize_borrowed(tensor.borrowed(), first, out)
+}
+
+/// The same for a tensor in somebody else's memory.
+pub fn dequantize_borrowed<T: Float>(
+    tensor: QuantizedRef,
+    first: usize,
+    out: &mut [T],
+) -> Result<()> {
+    let (len, count) = (tensor.len, out.len());
     ensure!(first <= len && count <= len - first, "no {count} weights from {first} on, in {len}");
     let tasks = out.par_chunks_mut(TASK_LEN).enumerate();
     tasks.for_each(|(task, out)| decode_span(tensor, first + task * TASK_LEN, out));
@@ -17,8 +26,8 @@ pub fn dequantize<T: Float>(tensor: &Quantized, first: usize, out: &mut [T]) -> 
 }
 
 /// Decodes any span on this thread.
-pub(super) fn decode_span<T: Float>(tensor: &Quantized, first: usize, out: &mut [T]) {
-    let blocksize = tensor.format().blocksize();
+pub(super) fn decode_span<T: Float>(tensor: QuantizedRef, first: usize, out: &mut [T]) {
+    let blocksize = tensor.format.blocksize();
     let decode_singly = |first: usize, out: &mut [T]| {
         for (index, out) in (first..).zip(out) {
             *out = T::from_f32(tensor.weight(index));
@@ -30,8 +39,8 @@ pub(super) fn decode_span<T: Float>(tensor: &Quantized, first: usize, out: &mut 
     decode_singly(first, head);
     decode_singly(aligned + body.len(), tail);
 
-    let values = tensor.format().quant_type().values();
-    let codes = tensor.packed()[aligned / 2..].chunks_exact(blocksize / 2);
+    let values = tensor.format.quant_type().values();
+    let codes = tensor.packed[aligned / 2..].chunks_exact(blocksize / 2);
     let blocks = (aligned / blocksize..).zip(codes).zip(body.chunks_exact_mut(blocksize));
     let mut table = [T::zeroed(); 16];
     for ((block, codes), out) in blocks {

@@ -6,8 +6,8 @@ mod matvec;
 mod quantize;
 
 pub use definition::check_quantized;
-pub use dequantize::dequantize;
-pub use matvec::matvec;
+pub use dequantize::{dequantize, dequantize_borrowed};
+pub use matvec::{gemm, matvec};
 pub use quantize::quantize;
 pub(crate) use quantize::{SUM_LANES, SUM_TILE, check_finite, mean_factor};
 

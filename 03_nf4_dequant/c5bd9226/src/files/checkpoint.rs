@@ -14,8 +14,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::config::Config;
+use super::python_json;
 
 const MAX_JSON_BYTES: u64 = 100_000_000;
+/// An adapter beside a model has weights of its own, which fit the converted model too.
+const ADAPTER_PREFIX: &str = "adapter_";
 const INDEX_SUFFIX: &str = ".safetensors.index.json";
 /// Endings of files that hold the same weights in another form, and would be stale in the output.
 const OTHER_WEIGHTS: [&str; 12] = [
@@ -101,7 +104,9 @@ impl Checkpoint {
             (vec![Shard::open(&file)?], None)
         };
         let (companions, left_out) = files.into_iter().partition(|file| {
-            file.is_file() && !OTHER_WEIGHTS.iter().any(|ending| name_of(file).ends_with(ending))
+            let name = name_of(file);
+            let is_stale = OTHER_WEIGHTS.iter().any(|ending| name.ends_with(ending));
+            file.is_file() && (!is_stale || name.starts_with(ADAPTER_PREFIX))
         });
         let folder = Some(Folder { config, index, companions, left_out });
         Ok(Self { path: path.to_owned(), shards, folder })
@@ -129,12 +134,12 @@ pub fn has_safetensors_name(path: &Path) -> bool {
 }
 
 /// The last component of `path`.
-pub(super) fn name_of(path: &Path) -> String {
+pub(crate) fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    serde_json::from_str(&read_text(path, MAX_JSON_BYTES)?).in_file(path)
+    serde_json::from_str(&python_json::to_strict(&read_text(path, MAX_JSON_BYTES)?)).in_file(path)
 }
 
 /// Takes out the file with that ending: the only one, or else the one named `model`.

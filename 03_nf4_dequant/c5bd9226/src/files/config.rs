@@ -6,12 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::bitsandbytes::torch_name;
+use super::model_table::ModelRules;
 use crate::Format;
 
 const QUANTIZATION: &str = "quantization_config";
-/// Models whose linear layers are `Conv1D`, which holds its weight as `[in, out]`.
-const CONV1D_MODELS: [&str; 4] = ["gpt2", "openai-gpt", "imagegpt", "decision_transformer"];
-const CONV1D_LAYERS: [&str; 4] = ["c_attn", "q_attn", "c_proj", "c_fc"];
 /// Output layers that are tied to the embeddings, and so may be missing from the file.
 const TIED_HEADS: [&str; 4] = ["lm_head", "cls.predictions.decoder", "vocab_projector", "proj_out"];
 
@@ -41,10 +39,32 @@ impl Config {
     /// Whether the dense form of this weight is the transpose of its quantised form. Every
     /// quantised layer is `[out, in]`, even one that replaces a `Conv1D`.
     pub fn is_transposed(&self, name: &str) -> bool {
-        let model_type = self.0.get("model_type").and_then(Value::as_str);
-        let layer = name.strip_suffix(".weight").and_then(|module| module.rsplit('.').next());
-        model_type.is_some_and(|model| CONV1D_MODELS.contains(&model))
-            && layer.is_some_and(|layer| CONV1D_LAYERS.contains(&layer))
+        name.strip_suffix(".weight").is_some_and(|module| self.rules().is_conv1d(module))
+    }
+
+    /// The rules of its model type and of those of its sub-models. A known model's own row covers
+    /// those of its parts that have none.
+    pub fn rules(&self) -> ModelRules {
+        fn add(rules: &mut ModelRules, config: &Map<String, Value>, is_covered: bool) {
+            let model_type = config.get("model_type").and_then(Value::as_str).unwrap_or_default();
+            let is_known = rules.add(model_type);
+            if !is_known && !is_covered {
+                rules.unknown.push(model_type.into());
+            }
+            let parts = config
+                .values()
+                .filter_map(Value::as_object)
+                .filter(|part| part.get("model_type").is_some_and(Value::is_string));
+            for part in parts {
+                let is_own_part = part["model_type"]
+                    .as_str()
+                    .is_some_and(|own| own.is_empty() || own.starts_with(model_type));
+                add(rules, part, is_own_part);
+            }
+        }
+        let mut rules = ModelRules::default();
+        add(&mut rules, &self.0, false);
+        rules
     }
 
     /// The configuration of the decoded model, with `dtype` as its type if one was chosen.

@@ -4,5 +4,7 @@ pub mod bitsandbytes;
 pub mod checkpoint;
 pub mod config;
 pub mod course;
+pub mod model_table;
 pub mod params;
+mod python_json;
 pub mod writer;

@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use super::checkpoint::{Checkpoint, Folder, Index, name_of};
 use super::config::Config;
+use super::python_json;
 
 /// Takes the data of the announced tensors in order, and moves from shard to shard by itself.
 /// Nothing appears at the destination before [`commit`](Self::commit).
@@ -136,5 +137,6 @@ fn start_folder(
 }
 
 fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    OutputFile::create(path)?.finish((serde_json::to_string_pretty(value)? + "\n").as_bytes())
+    OutputFile::create(path)?
+        .finish((python_json::from_strict(serde_json::to_string_pretty(value)?) + "\n").as_bytes())
 }

@@ -11,7 +11,17 @@ use super::{Kernel, TensorView, specialise};
 use crate::{Format, MatvecShape};
 
 /// The tuned kernel's table: two 16-bit values for each byte, in each of 32 banks.
-const PAIR_TABLE_BYTES: usize = 256 * 32 * 4;
+pub(super) const PAIR_TABLE_BYTES: usize = 256 * 32 * 4;
+
+/// Whether the tuned products can multiply rows of `cols` values of `dtype` on that architecture.
+pub fn tensor_cores_serve(arch: Arch, dtype: FloatType, cols: usize) -> bool {
+    arch >= Arch(80) && dtype != FloatType::Fp32 && cols.is_multiple_of(32)
+}
+
+/// The columns of any row that are certain to share a scale.
+pub(super) fn run_cols(format: Format, cols: usize) -> usize {
+    if format.blocksize() >= 64 && cols.is_multiple_of(64) { 64 } else { 32 }
+}
 
 /// The kernel and launch shape for one product.
 #[derive(Clone, Debug)]
@@ -34,9 +44,8 @@ impl MatvecPlan {
         arch: Arch,
         multiprocessors: usize,
     ) -> Result<Self> {
-        shape.check_limits()?;
-        let fits = arch >= Arch(80) && dtype != FloatType::Fp32 && shape.cols.is_multiple_of(32);
-        let mut plan = if kernel == Kernel::Tuned && fits {
+        shape.check_limits(MatvecShape::MAX_BATCH)?;
+        let mut plan = if kernel == Kernel::Tuned && tensor_cores_serve(arch, dtype, shape.cols) {
             Self::tuned(format, dtype, shape, multiprocessors)?
         } else {
             Self::portable(format, dtype, shape)?
@@ -62,8 +71,7 @@ impl MatvecPlan {
         shape: MatvecShape,
         multiprocessors: usize,
     ) -> Result<Self> {
-        let runs_of_64 = format.blocksize() >= 64 && shape.cols.is_multiple_of(64);
-        let run_cols = if runs_of_64 { 64 } else { 32 };
+        let run_cols = run_cols(format, shape.cols);
         // Two tiles halve the loads of x, which pays if the card stays full or x is large. With few
         // blocks, each needs more warps and cannot afford to stop for scales often.
         let (tiles, warps, resident, max_panel_runs) = match shape {
@@ -77,6 +85,7 @@ impl MatvecPlan {
         let shared_bytes = PAIR_TABLE_BYTES + block_rows * (panel_runs + 4) * size_of::<f32>();
 
         let source = specialise(kernel_file!("matvec_tuned.cu"), format, dtype)
+            .header(kernel_file!("pairs.cuh"))
             .define("TILES", tiles)
             .define("WARPS", warps)
             .define("RESIDENT", resident)
@@ -92,7 +101,7 @@ impl MatvecPlan {
 /// Computes `y = x Wᵀ` for one shape straight from the codes, never writing W.
 ///
 /// Sums are in f32 and the same from run to run. The tuned kernel rounds the sixteen code values to
-/// `T`, which costs as much accuracy as decoding W to `T` would.
+/// `T`, which costs less accuracy than decoding W to `T` would.
 #[derive(Debug)]
 pub struct MatvecOp<T> {
     function: Function,
@@ -127,15 +136,43 @@ impl<T: Float> MatvecOp<T> {
         x: View<T>,
         y: ViewMut<T>,
     ) -> Result<()> {
+        self.queue_rows(stream, weights, self.shape.batch, x, None, y)
+    }
+
+    /// The same with a bias, for `batch` rows of x. Only the portable kernel takes another number
+    /// than it was compiled for.
+    pub(super) fn queue_rows(
+        &self,
+        stream: &CudaStream,
+        weights: TensorView,
+        batch: usize,
+        x: View<T>,
+        bias: Option<View<T>>,
+        y: ViewMut<T>,
+    ) -> Result<()> {
+        let (shape, mut config) = (MatvecShape { batch, ..self.shape }, self.plan.config);
         weights.check_format(self.format)?;
-        self.shape.check_lengths(weights.weights(), x.len(), y.len())?;
-        if self.kernel() == Kernel::Tuned {
+        shape.check_lengths(weights.weights(), x.len(), bias.as_ref().map(View::len), y.len())?;
+        let is_tuned = self.kernel() == Kernel::Tuned;
+        if is_tuned {
+            assert_eq!(batch, self.shape.batch);
             x.check_aligned("x", 16)?;
         }
+        config.grid_dim.1 = batch.div_ceil(self.shape.batch) as u32;
         let mut launch = weights.into_launch();
-        launch.value(&(self.shape.rows as u32)).input(x).output(y);
-        // SAFETY: the arguments match `matvec`; the buffers are aligned and have the format and
-        // shape that it was compiled for, and it stops at `rows`.
-        unsafe { launch.queue(stream, &self.function, self.plan.config) }
+        launch
+            .value(&(shape.rows as u32))
+            .input(x)
+            .input(bias.unwrap_or_else(View::empty))
+            .output(y);
+        // SAFETY: the arguments match each `matvec`; the buffers are aligned and have the format and
+        // shape that it was compiled for, and it stops at `rows` and `batch`. The tuned one waits.
+        unsafe {
+            if is_tuned {
+                launch.queue_early(stream, &self.function, config)
+            } else {
+                launch.value(&(batch as u32)).queue(stream, &self.function, config)
+            }
+        }
     }
 }

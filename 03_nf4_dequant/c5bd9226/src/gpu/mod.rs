@@ -17,9 +17,11 @@
 
 mod bound;
 mod dequantize;
+mod gemm;
 mod matvec;
 mod quantize;
 mod tensor;
+mod tiling;
 mod view;
 
 use std::fmt;
@@ -29,9 +31,11 @@ use common::float::FloatType;
 use common::gpu::{KernelFile, KernelSource};
 use common::kernel_file;
 pub use dequantize::{DequantizeOp, dequantize_source};
-pub use matvec::{MatvecOp, MatvecPlan};
+pub use gemm::GemmOp;
+pub use matvec::{MatvecOp, MatvecPlan, tensor_cores_serve};
 pub use quantize::{QuantizeOp, nest_source, quantize_source};
 pub use tensor::{DeviceNested, DeviceTensor};
+pub use tiling::{Card, Tiling, top_of_range};
 pub use view::{Parts, TensorView, TensorViewMut};
 
 use crate::{Format, QuantType};

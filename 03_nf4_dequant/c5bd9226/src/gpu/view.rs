@@ -86,12 +86,17 @@ impl<'a> TensorView<'a> {
     /// A launch whose first two arguments are the codes and the scales.
     pub(super) fn into_launch(self) -> Launch<'a> {
         let mut launch = Launch::new();
+        let (packed, scales) = self.lend(&mut launch);
+        launch.input(packed).value(&scales);
+        launch
+    }
+
+    /// The codes, and the scales as an argument of `launch`.
+    pub(super) fn lend(self, launch: &mut Launch<'a>) -> (View<'a, u8>, Scales) {
         let [codes, table, offset] = self.nested.map_or([0; 3], |(codes, table, offset)| {
             [launch.reads(codes), launch.reads(table), launch.reads(offset)]
         });
-        let scales = Scales { absmax: launch.reads(self.absmax), codes, table, offset };
-        launch.input(self.packed).value(&scales);
-        launch
+        (self.packed, Scales { absmax: launch.reads(self.absmax), codes, table, offset })
     }
 }
 

@@ -115,6 +115,19 @@ fn quantize_lays_a_model_out_as_transformers_does(backend: Backend) {
     }
 }
 
+#[test]
+fn python_s_infinity_survives_in_the_configuration() {
+    let scratch = Scratch::new();
+    scratch.copy(TINY_LLAMA, "in");
+    let odd = r#"{"limit": [-Infinity, Infinity, NaN], "note": "a \" NaN \\", "#;
+    let config = String::from_utf8(scratch.read("in/config.json")).unwrap().replacen('{', odd, 1);
+    scratch.write("in/config.json", config);
+    succeed(&scratch, Backend::default(), "run in -o out");
+    let written: String =
+        String::from_utf8(scratch.read("out/config.json")).unwrap().split_whitespace().collect();
+    assert!(written.starts_with(&odd.replace(' ', "")), "{written}");
+}
+
 on_every_backend!(
     every_variant_decodes_as_in_bitsandbytes,
     a_sharded_folder_becomes_a_dense_one,

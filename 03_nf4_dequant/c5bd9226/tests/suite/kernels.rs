@@ -2,7 +2,10 @@ use std::collections::HashSet;
 
 use clap::ValueEnum;
 use common::float::FloatType;
-use nf4_dequant::gpu::{Kernel, MatvecPlan, dequantize_source, nest_source, quantize_source};
+use common::gpu::Arch;
+use nf4_dequant::gpu::{
+    Card, Kernel, MatvecPlan, Tiling, dequantize_source, nest_source, quantize_source,
+};
 use nf4_dequant::{Format, MatvecShape};
 
 use crate::fixtures::all_formats;
@@ -34,6 +37,29 @@ fn nvrtc_compiles_every_variant() {
             }
         }
         variants.extend(sources.into_iter().map(|source| (source, arch)));
+    }
+    assert_compile_cleanly(&variants);
+}
+
+/// Each range of batches on the shapes of Llama's layers and on ragged ones, in each kind of format.
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_the_tiled_products() {
+    let mut formats = all_formats().step_by(3).collect::<Vec<_>>().into_iter().cycle();
+    let mut variants = Vec::new();
+    for arch in [Arch(80), Arch(89), Arch(120), Arch(90)] {
+        let shared_bytes = if arch == Arch(120) { 99 << 10 } else { arch.max_shared_bytes() };
+        let card = Card { is_hopper: arch == Arch(90), multiprocessors: 132, shared_bytes };
+        for batch in [8, 16, 32, 64, 128, 256] {
+            let usual = [(14336, 4096), (4096, 14336), (1024, 4096)]
+                .map(|sides| (sides, Format::QLORA, FloatType::Bf16));
+            let ragged = [(17_001, 1600), (70, 96)]
+                .map(|sides| (sides, formats.next().unwrap(), FloatType::Fp16));
+            for ((rows, cols), format, dtype) in usual.into_iter().chain(ragged) {
+                let shape = MatvecShape { rows, cols, batch };
+                variants.push((Tiling::new(shape, card).source(format, dtype, shape), arch));
+            }
+        }
     }
     assert_compile_cleanly(&variants);
 }

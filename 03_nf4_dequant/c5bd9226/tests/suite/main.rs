@@ -13,6 +13,7 @@ mod commands;
 mod course;
 mod dequantize;
 mod fixtures;
+mod gemm;
 mod kernels;
 mod matvec;
 mod outside;
