@@ -10,8 +10,8 @@ use crate::convert::{Conversion, Outcome};
 use crate::files::checkpoint::Checkpoint;
 
 /// One core's time to decode a weight, and to quantise one.
-pub const DECODE_NS: f64 = 0.8;
-pub const QUANTIZE_NS: f64 = 3.0;
+pub const DECODE_NS: f64 = 1.4;
+pub const QUANTIZE_NS: f64 = 8.0;
 
 /// The size of a job that takes `ns` for each of so many `weights`, which have about 2.5 bytes in both forms.
 pub fn work(weights: usize, ns: f64) -> Work {

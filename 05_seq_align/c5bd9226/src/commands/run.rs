@@ -23,8 +23,8 @@ use crate::pipeline::{Feed, Pipeline};
 
 /// What a core of the CPU path spends beyond the host's share of a GPU job, for a byte of the
 /// reference and for a byte of reads.
-const INDEX_NS: f64 = 25.0;
-const MAP_NS: f64 = 20.0;
+const INDEX_NS: f64 = 60.0;
+const MAP_NS: f64 = 50.0;
 /// A gzip file holds about so many times its length.
 const ZIPPED: f64 = 4.0;
 
