@@ -51,10 +51,6 @@ impl Program for Command {
             Self::Bench(flags) => bench::execute(flags, device),
         }
     }
-
-    fn needs_many_queues(&self) -> bool {
-        matches!(self, Self::Stream(_) | Self::Bench(_))
-    }
 }
 
 /// The settings that `flags` ask for, after showing any warnings.
