@@ -8,7 +8,7 @@ use clap::{Arg, ArgAction, Args, Command, FromArgMatches, Parser, ValueEnum};
 
 use crate::cli::DeviceFlags;
 use crate::output::ledger;
-use crate::report::note;
+use crate::report::{Verbosity, tell};
 use crate::{Error, Result, shutdown};
 
 /// The card's queues of work. Each of the usual eight takes the driver time to make and to remove.
@@ -29,6 +29,11 @@ pub trait Program: Parser {
     /// Carries out this command.
     fn execute(&self, device: &DeviceFlags<Self::Kernel>) -> Result<()>;
 
+    /// The CPU threads that the command's own flags ask for. `--threads` overrides them.
+    fn threads(&self) -> Option<u16> {
+        None
+    }
+
     /// Whether the command keeps the card busy from many streams, which repays a slower start.
     fn needs_many_queues(&self) -> bool {
         false
@@ -47,7 +52,8 @@ pub unsafe fn main<P: Program>() -> ExitCode {
 
 /// [`main`] with that command line, and the same safety rule.
 pub(crate) unsafe fn main_with<P: Program>(arguments: Vec<OsString>) -> ExitCode {
-    let (command, device) = parse::<P>(arguments).unwrap_or_else(|usage| usage.exit());
+    let (command, mut device) = parse::<P>(arguments).unwrap_or_else(|usage| usage.exit());
+    device.threads = device.threads.or(command.as_ref().and_then(P::threads));
     if !command.as_ref().is_some_and(P::needs_many_queues) && env::var_os(QUEUES).is_none() {
         // SAFETY: the caller has no other thread, and none has been started here.
         unsafe { env::set_var(QUEUES, FEW_QUEUES) };
@@ -61,12 +67,15 @@ pub(crate) unsafe fn main_with<P: Program>(arguments: Vec<OsString>) -> ExitCode
         ledger::lock().abandon().iter().map(|path| path.display().to_string()).collect();
     match outcome {
         Err(error) if !error.is_closed_pipe() => {
-            note(format_args!("error: {error}{}", advice(&error)))
+            tell(Verbosity::Errors, format_args!("error: {error}{}", advice(&error)))
         }
-        Err(_) if !unwritten.is_empty() => note(format_args!(
-            "error: the output's reader left before the job was done, so these were not written: {}",
-            unwritten.join(", ")
-        )),
+        Err(_) if !unwritten.is_empty() => tell(
+            Verbosity::Errors,
+            format_args!(
+                "error: the output's reader left before the job was done, so these were not written: {}",
+                unwritten.join(", ")
+            ),
+        ),
         _ => return ExitCode::SUCCESS,
     }
     ExitCode::FAILURE

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::{Map, Value};
@@ -19,12 +20,37 @@ pub fn print(text: impl Display) -> Result<()> {
 
 /// Writes a line to standard error. Unlike `eprintln!` it survives a closed pipe.
 pub fn note(text: impl Display) {
-    let _ = writeln!(io::stderr(), "{text}");
+    tell(Verbosity::Notes, text);
+}
+
+/// How much goes to standard error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verbosity {
+    /// Errors alone.
+    Errors,
+    /// Warnings too.
+    Warnings,
+    /// Notes and the log too, as is usual.
+    Notes,
+}
+
+static VERBOSITY: AtomicU8 = AtomicU8::new(Verbosity::Notes as u8);
+
+/// Sets that for the process.
+pub fn set_verbosity(verbosity: Verbosity) {
+    VERBOSITY.store(verbosity as u8, Relaxed);
+}
+
+/// Writes a line of that importance to standard error.
+pub(crate) fn tell(importance: Verbosity, text: impl Display) {
+    if importance as u8 <= VERBOSITY.load(Relaxed) {
+        let _ = writeln!(io::stderr(), "{text}");
+    }
 }
 
 /// Writes a warning to standard error.
 pub fn warn(text: impl Display) {
-    note(format_args!("warning: {text}"));
+    tell(Verbosity::Warnings, format_args!("warning: {text}"));
 }
 
 /// A progress bar over `bytes`, drawn only on a terminal and erased when dropped.

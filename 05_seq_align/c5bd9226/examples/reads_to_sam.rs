@@ -30,7 +30,8 @@ fn main() -> Result<()> {
     let index = &Index::new(&reference, Settings::affine(&reference), backend)?;
     let options = &Options {
         inputs,
-        format: Format::Sam { group: None },
+        mixes_singles: false,
+        format: Format::Sam { group: None, style: &Default::default() },
         similarity: Similarity { identity: 0.9, coverage: 0.9 },
         writes_extended: false,
         skips_long: false,
@@ -39,7 +40,7 @@ fn main() -> Result<()> {
 
     let pipeline = Pipeline { options, index, second: None, insert: None };
     let print = |sam: &[u8], _: &[u8]| Ok(std::io::stdout().write_all(sam)?);
-    let totals = pipeline.run(Feed::open(inputs, BATCH_BYTES)?, THREADS, |_| (), print)?;
+    let totals = pipeline.run(Feed::open(options, BATCH_BYTES)?, THREADS, |_| (), print)?;
     eprintln!("{} reads", totals.reads);
     Ok(())
 }

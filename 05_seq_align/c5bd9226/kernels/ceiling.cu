@@ -12,8 +12,9 @@ extern "C" __global__ void cells(u32* result) {
     for (u32 row = 0; row < ROWS; row++) selectors[row] = threadIdx.x >> row % 8 ^ row;
 #pragma unroll 2
     for (u32 step = 0; step < STEPS; step++) {
-        column.advance(minus_gap, minus_gap, minus_extend,
-                       [&](u32 row) { return pick_bytes(step, blockIdx.x, selectors[row]); });
+        column.advance<false>(
+            minus_gap, GapSteps{minus_gap, minus_extend, minus_extend, 0},
+            [&](u32 row) { return pick_bytes(step, blockIdx.x, selectors[row]); });
     }
     if (column.best == 0x12345678) *result = column.insertion;
 }

@@ -1,6 +1,7 @@
 // Smith-Waterman in registers. A group of lanes fills two matrices at once, one in each half of a
 // word. Each lane holds some rows, and runs one column behind the lane above, whose last row it
-// gets by shuffle.
+// gets by shuffle. The host defines UNEVEN_GAPS if an insertion and a deletion start at other
+// costs.
 #include "column.cuh"
 #include "tasks.cuh"
 
@@ -9,7 +10,7 @@ constexpr int STEPS_UNROLLED = ROWS <= 20 ? 2 : 1;
 
 /// What each of the four bases of a read gains in a column, a byte each.
 DEVICE u32 gains_of(Scoring scoring, u32 code) {
-    const i32 gap = scoring.gap_open + scoring.gap_extend;
+    const i32 gap = scoring.deletion.cost(1);
     const u32 miss = (gap - scoring.mismatch) & 0xff, hit = gap + scoring.match;
     if (code == 4) return (gap + UNKNOWN_SCORE) * 0x01010101u;
     return miss * 0x01010101u ^ (miss ^ hit) << 8 * code;
@@ -49,8 +50,10 @@ template <bool TRACES, bool HAS_UNKNOWN>
 DEVICE void sweep(const Work& work, const Task (&tasks)[2], u32 number, const Rows& rows,
                   uint2* ring) {
     const Scoring scoring = work.scoring;
-    const i32 gap = scoring.gap_open + scoring.gap_extend;
-    const u32 minus_gap = both(-gap), minus_extend = both(-scoring.gap_extend);
+    const i32 gap = scoring.deletion.cost(1);
+    const u32 minus_gap = both(-gap);
+    const GapSteps gaps{minus_gap, both(-scoring.deletion.extend), both(-scoring.insertion.extend),
+                        both(gap - scoring.insertion.cost(1))};
     const u32 lane = threadIdx.x % GROUP;
     const u32 steps = lanes_max<WARP_SIZE>(max(tasks[0].width, tasks[1].width)) + GROUP - 1;
     u32* cells = TRACES ? (u32*)matrix_of(work, number) + lane : nullptr;
@@ -75,13 +78,14 @@ DEVICE void sweep(const Work& work, const Task (&tasks)[2], u32 number, const Ro
             above = __shfl_up_sync(~0u, column.lowered[ROWS - 1], 1, GROUP);
             column.insertion = __shfl_up_sync(~0u, column.insertion, 1, GROUP);
             if (lane == 0) {
-                const i32 bonus = TRACES ? scoring.clip : 0;
-                diagonal = halves((step < tasks[0].width ? bonus : 0) - gap,
-                                  (step < tasks[1].width ? bonus : 0) - gap);
+                const auto bonus = [&](const Task& task) {
+                    return TRACES && step < task.width ? scoring.first_clip(task.is_reverse) : 0;
+                };
+                diagonal = halves(bonus(tasks[0]) - gap, bonus(tasks[1]) - gap);
                 column.insertion = 0;
             }
             const u32 best = column.best;
-            column.advance(diagonal, minus_gap, minus_extend, [&](u32 row) {
+            column.advance<UNEVEN_GAPS>(diagonal, gaps, [&](u32 row) {
                 const u32 gain = pick_bytes(gains.x, gains.y, rows.selectors[row]);
                 const u32 unknown = HAS_UNKNOWN ? unknown_halves(rows, row) : 0;
                 return (gain & ~unknown) | (both(gap + UNKNOWN_SCORE) & unknown);

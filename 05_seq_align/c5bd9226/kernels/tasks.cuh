@@ -53,7 +53,7 @@ DEVICE void put_best(const Work& work, u32 number, u32 best) {
 }
 
 /// The matrix of task `number`. It shares each word with its neighbour's, and the lanes' words of
-/// one step lie side by side. A cell holds its score less the cost of a gap's first base.
+/// one step lie side by side. A cell holds its score less the cost of a deletion's first base.
 DEVICE short* matrix_of(const Work& work, u32 number) {
     return (short*)(work.matrices + (u64)(number / 2) * work.matrix_words) + number % 2;
 }

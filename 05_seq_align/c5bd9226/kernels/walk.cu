@@ -21,10 +21,9 @@ struct Walker {
     i32 row, column;
 
     __device__ i32 score_at(i32 at_row, i32 at_column) const {
-        if (at_row < 0) return work.scoring.clip;
+        if (at_row < 0) return work.scoring.first_clip(task.is_reverse);
         if (at_column < 0) return 0;
-        return cells[cell_index(at_row, at_column)] + work.scoring.gap_open +
-               work.scoring.gap_extend;
+        return cells[cell_index(at_row, at_column)] + work.scoring.deletion.cost(1);
     }
 
     /// Goes to the best cell, or to the best of the last row if that is worth not clipping.
@@ -36,7 +35,8 @@ struct Walker {
         }
         of_last_row = lanes_max<WARP_SIZE>(of_last_row);
         const u32 end_score = of_last_row >> 16;
-        const bool reaches_end = end_score > 0 && end_score + work.scoring.clip > best >> 16;
+        const bool reaches_end =
+            end_score > 0 && end_score + work.scoring.last_clip(task.is_reverse) > best >> 16;
         column = 0xffff - ((reaches_end ? of_last_row : best) & 0xffff);
         for (u32 at = lane; !reaches_end && at < task.length; at += WARP_SIZE) {
             if (score_at(at, column) == (i32)(best >> 16)) best_row = at;
@@ -70,13 +70,14 @@ struct Walker {
 
     /// Crosses the shortest gap that explains the score, a deletion before an insertion.
     __device__ u32 cross_gap() {
-        const i32 opened = score_at(row, column) + work.scoring.gap_open;
+        const i32 own = score_at(row, column);
         u32 shortest = 0;
         for (i32 first = 1; shortest == 0 && first <= max(row, column); first += WARP_SIZE) {
             const i32 length = first + threadIdx.x % WARP_SIZE;
-            const i32 wanted = opened + length * work.scoring.gap_extend;
-            const bool deletes = length <= column && score_at(row, column - length) == wanted;
-            const bool inserts = length <= row && score_at(row - length, column) == wanted;
+            const bool deletes = length <= column && score_at(row, column - length) ==
+                                                         own + work.scoring.deletion.cost(length);
+            const bool inserts = length <= row && score_at(row - length, column) ==
+                                                      own + work.scoring.insertion.cost(length);
             const u32 lane = first_lane(deletes || inserts);
             const u32 run = shuffle((u32)length << 4 | (deletes ? DELETION : INSERTION), lane);
             if (lane < WARP_SIZE) shortest = run;

@@ -7,6 +7,7 @@
 import argparse
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -48,6 +49,11 @@ def simulate(reference: Path, count: int, length: int, folder: Path) -> list[Pat
     return joined
 
 
+def leading_clip(cigar: str) -> int:
+    """The bases before the first that is aligned."""
+    return int(clip[1]) if (clip := re.match(r"(\d+)S", cigar)) else 0
+
+
 def grade(sam: Path, length: int) -> str:
     """The part of the reads that is right, the part with MAPQ 30, and how many of those are wrong."""
     reads = right = sure = surely_wrong = 0
@@ -55,12 +61,15 @@ def grade(sam: Path, length: int) -> str:
         for line in lines:
             if line.startswith("@"):
                 continue
-            name, flags, contig, position, quality, _ = line.split("\t", 5)
+            name, flags, contig, position, quality, cigar, _ = line.split("\t", 6)
             flag = int(flags)
             if flag & NOT_PRIMARY:
                 continue
             origin, left, last, *_ = name.rsplit("_", 5)
-            start = int(last) - length + 1 if flag & REVERSE else int(left)
+            # Reads from a piece of a contig have its offset after an @.
+            origin, _, offset = origin.partition("@")
+            start = int(offset or 0) + (int(last) - length + 1 if flag & REVERSE else int(left))
+            start += leading_clip(cigar)
             is_near = contig == origin and abs(int(position) - start) <= TOLERANCE
             is_right, is_sure = is_near and not flag & UNMAPPED, int(quality) >= 30
             reads += 1

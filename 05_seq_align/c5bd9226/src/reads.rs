@@ -26,17 +26,24 @@ pub struct Read {
 pub struct Reads {
     blocks: Vec<Block>,
     reads: Vec<Read>,
+    /// A hash of each read's name, or 0.
+    names: Vec<u64>,
 }
 
 impl Default for Reads {
     fn default() -> Self {
-        Self { blocks: vec![Block::default(); 2], reads: Vec::new() }
+        Self { blocks: vec![Block::default(); 2], reads: Vec::new(), names: Vec::new() }
     }
 }
 
 impl Reads {
     /// Adds a read of bases and IUPAC codes, in either case.
     pub fn push(&mut self, letters: &[u8]) -> Result<()> {
+        self.push_named(letters, b"")
+    }
+
+    /// The same with a `name` that helps to break its ties, so that equal reads spread over equal places.
+    pub fn push_named(&mut self, letters: &[u8], name: &[u8]) -> Result<()> {
         let length = letters.len();
         ensure!(
             length <= MAX_READ_LENGTH,
@@ -57,6 +64,10 @@ impl Reads {
         }
         self.blocks.push(Block::default());
         self.reads.push(Read { start: 32 * start as u32, length: length as u32 });
+        let (words, rest) = name.as_chunks();
+        let last = rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
+        self.names
+            .push(words.iter().fold(last, |hash, &word| mix(hash) ^ u64::from_le_bytes(word)));
         Ok(())
     }
 
@@ -64,6 +75,7 @@ impl Reads {
     pub fn clear(&mut self) {
         self.blocks.truncate(2);
         self.reads.clear();
+        self.names.clear();
     }
 
     /// The reads in their order.
@@ -90,5 +102,10 @@ impl Reads {
     pub(crate) fn salt(&self, read: Read) -> u64 {
         let head = self.blocks[read.start as usize / 32];
         mix(u64::from(head.high) << 32 | u64::from(head.low))
+    }
+
+    /// The same with its name, for the last choice among the candidates.
+    pub(crate) fn salt_with_name(&self, number: usize) -> u64 {
+        self.salt(self.reads[number]) ^ mix(self.names[number])
     }
 }

@@ -10,7 +10,7 @@ use crate::bases::{Block, LETTERS, UNKNOWN};
 use crate::memory::zeroed_table;
 use crate::reads::MAX_READ_LENGTH;
 
-/// The unknown bases around each contig. No read or cluster of diagonals can reach across them.
+/// The unknown bases around each contig. No read or chain of diagonals can reach across them.
 const PADDING: u64 = MAX_READ_LENGTH as u64 + 128;
 /// The longest contig that SAM allows.
 const MAX_CONTIG_LENGTH: u64 = i32::MAX as u64;
@@ -40,6 +40,8 @@ pub struct Reference {
     pub(crate) blocks: Vec<Block>,
     /// The IUPAC codes but N, by position.
     pub(crate) ambiguous: Vec<(u64, u8)>,
+    /// The numbers of the ALT contigs, in order.
+    alts: Vec<usize>,
 }
 
 impl Reference {
@@ -62,12 +64,37 @@ impl Reference {
                 quoted(name)
             );
         }
-        Ok(Self { blocks: zeroed_table((next / 32) as usize)?, contigs, ambiguous: Vec::new() })
+        Ok(Self {
+            blocks: zeroed_table((next / 32) as usize)?,
+            contigs,
+            ambiguous: Vec::new(),
+            alts: Vec::new(),
+        })
     }
 
     /// The contigs in their order.
     pub fn contigs(&self) -> &[Contig] {
         &self.contigs
+    }
+
+    /// Makes the contigs with these `names` alternative forms of parts of the others, and counts them.
+    pub fn mark_alts(&mut self, names: &HashSet<&str>) -> usize {
+        self.alts = (0..self.contigs.len())
+            .filter(|&own| names.contains(&*self.contigs[own].name))
+            .collect();
+        self.alts.len()
+    }
+
+    /// Whether a contig is such an ALT.
+    pub fn is_alt(&self, contig: usize) -> bool {
+        self.alts.binary_search(&contig).is_ok()
+    }
+
+    /// The first diagonal of the first ALT contig, or else a position past all.
+    pub(crate) fn first_alt(&self) -> u64 {
+        self.alts
+            .first()
+            .map_or(u64::MAX, |&first| self.contigs[first].start - MAX_READ_LENGTH as u64)
     }
 
     /// All bases, with unknown ones between the contigs.

@@ -46,18 +46,82 @@ impl Scoring {
         Ok(())
     }
 
-    /// The cost of a gap of one base.
-    pub(crate) fn gap(self) -> i32 {
-        self.gap_open + self.gap_extend
+    /// The score of a read of `length` bases that all match.
+    pub fn perfect(self, length: u32) -> i32 {
+        self.matched * length as i32
+    }
+}
+
+/// A gap of k bases costs `open + k * extend`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Gap {
+    /// The cost beyond that of its bases.
+    pub open: i32,
+    /// The cost of each base.
+    pub extend: i32,
+}
+
+impl Gap {
+    pub(crate) fn cost(self, bases: i32) -> i32 {
+        self.open + bases * self.extend
+    }
+}
+
+/// A [`Scoring`] in which the two kinds of gap, and the two ends, may differ: `scoring.cuh`'s.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Costs {
+    pub matched: i32,
+    pub mismatch: i32,
+    pub deletion: Gap,
+    pub insertion: Gap,
+    pub clip_5: i32,
+    pub clip_3: i32,
+}
+
+impl From<Scoring> for Costs {
+    fn from(Scoring { matched, mismatch, gap_open, gap_extend, clip }: Scoring) -> Self {
+        let gap = Gap { open: gap_open, extend: gap_extend };
+        Self { matched, mismatch, deletion: gap, insertion: gap, clip_5: clip, clip_3: clip }
+    }
+}
+
+impl Costs {
+    pub fn check(self) -> Result<()> {
+        let Self { matched, mismatch, .. } = self;
+        let check = |gap: Gap, clip| {
+            Scoring { matched, mismatch, gap_open: gap.open, gap_extend: gap.extend, clip }.check()
+        };
+        check(self.deletion, self.clip_5).and(check(self.insertion, self.clip_3))
     }
 
-    /// The score of a read of `length` bases that all match.
+    /// The least cost of a gap.
+    pub fn gap(self) -> i32 {
+        self.deletion.cost(1).min(self.insertion.cost(1))
+    }
+
+    /// Whether the two kinds of gap start at different costs.
+    pub fn has_uneven_gaps(self) -> bool {
+        self.deletion.cost(1) != self.insertion.cost(1)
+    }
+
+    /// What clipping must gain at the first and at the last row of a strand's matrix.
+    pub fn clips(self, is_reverse: bool) -> [i32; 2] {
+        if is_reverse { [self.clip_3, self.clip_5] } else { [self.clip_5, self.clip_3] }
+    }
+
+    /// The least that a path may score and still be chosen, for reaching both ends, over one of `score`.
+    pub fn least_unclipped(self, score: i32) -> i32 {
+        score - self.clip_5 - self.clip_3
+    }
+
     pub fn perfect(self, length: u32) -> i32 {
         self.matched * length as i32
     }
 
     /// The score of a pair of codes.
-    pub(crate) fn pair(self, a: u8, b: u8) -> i32 {
+    pub fn pair(self, a: u8, b: u8) -> i32 {
         match (a, b) {
             (UNKNOWN, _) | (_, UNKNOWN) => UNKNOWN_SCORE,
             _ if a == b => self.matched,
@@ -66,8 +130,9 @@ impl Scoring {
     }
 
     /// The most bases of the reference that an alignment of at least `score` can span.
-    pub(crate) fn longest_span(self, length: u32, score: i32) -> u64 {
-        let deleted = (self.perfect(length) - score - self.gap_open).max(0) / self.gap_extend;
+    pub fn longest_span(self, length: u32, score: i32) -> u64 {
+        let deleted =
+            (self.perfect(length) - score - self.deletion.open).max(0) / self.deletion.extend;
         u64::from(length) + deleted as u64
     }
 }

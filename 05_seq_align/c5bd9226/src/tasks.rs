@@ -23,16 +23,14 @@ pub(crate) struct Candidate {
     /// Where the read would start without gaps, and perhaps [`REVERSE`].
     pub diagonal: u64,
     pub mismatches: Mismatches,
-    /// The score of the whole read on that diagonal, and on the next best of the cluster.
-    pub whole: i16,
-    pub rival: i16,
-    /// How far the cluster reaches to either side.
+    /// Which of 32 equal parts of the read, from its 5' end, match there.
+    pub parts: u32,
+    /// The score of the whole read on that diagonal, and 1 if no alignment could score more.
+    pub whole: i32,
+    pub is_final: u32,
+    /// How far its chain reaches to either side.
     pub before: u16,
     pub after: u16,
-    /// 1 if no alignment could score more than `whole`.
-    pub is_final: u32,
-    /// The votes that only one diagonal has, which are few in a tandem repeat; or all ones.
-    pub unshared: u32,
 }
 
 /// Which candidates are a read's, and how many of its seeds were too frequent to look at.

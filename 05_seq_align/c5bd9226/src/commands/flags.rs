@@ -6,10 +6,14 @@ use clap::{Args, value_parser};
 use common::cli::JobFlags;
 use common::parse::fraction;
 
-use super::request::{Format, Request};
+use super::request::{Beyond, Format, Request};
+use crate::files::alts;
 use crate::files::sam::ReadGroup;
 use crate::files::source::Inputs;
-use crate::mapping::InsertSize;
+use crate::mapping::{InsertSize, Rules};
+
+pub const SIMILAR_IDENTITY: f64 = 0.95;
+pub const SIMILAR_COVERAGE: f64 = 0.9;
 
 /// The flags of `run`.
 #[derive(Args, Debug)]
@@ -44,6 +48,9 @@ pub struct MapArgs {
     /// A header line such as '@RG\tID:lane1\tSM:patient', or one name for both
     #[arg(short = 'R', long, value_name = "LINE")]
     read_group: Option<ReadGroup>,
+    /// Write the other parts of a split read as supplementary records
+    #[arg(long)]
+    split: bool,
     #[command(flatten)]
     options: Options,
 }
@@ -61,10 +68,10 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub summary: Option<PathBuf>,
     /// The identity of a highly similar read
-    #[arg(long, value_name = "PART", default_value_t = 0.95, value_parser = fraction)]
+    #[arg(long, value_name = "PART", default_value_t = SIMILAR_IDENTITY, value_parser = fraction)]
     pub similar_identity: f64,
     /// The part of a highly similar read that must be aligned
-    #[arg(long, value_name = "PART", default_value_t = 0.9, value_parser = fraction)]
+    #[arg(long, value_name = "PART", default_value_t = SIMILAR_COVERAGE, value_parser = fraction)]
     pub similar_coverage: f64,
     /// List reads of over 1024 bases as not placed, instead of refusing them
     #[arg(long)]
@@ -78,7 +85,7 @@ pub struct Options {
     pub search: SearchFlags,
 }
 
-#[derive(Args, Debug)]
+#[derive(Args, Debug, Default)]
 #[command(next_help_heading = "Search (defaults of run / of map)")]
 pub struct SearchFlags {
     /// The gain of a match [2 / 1]
@@ -121,6 +128,7 @@ impl RunArgs {
             format: Format::Course { both_strands: self.both_strands },
             insert: None,
             options: &self.options,
+            beyond: Beyond::default(),
         }
     }
 }
@@ -134,6 +142,18 @@ impl MapArgs {
         };
         let format = Format::Sam { group: self.read_group.as_ref() };
         let insert = self.insert_size.as_ref();
-        Request { reference: &self.reference, inputs, format, insert, options: &self.options }
+        let beyond = Beyond {
+            rules: Rules { splits: self.split, ..Rules::default() },
+            alts: alts::beside(&self.reference),
+            ..Beyond::default()
+        };
+        Request {
+            reference: &self.reference,
+            inputs,
+            format,
+            insert,
+            options: &self.options,
+            beyond,
+        }
     }
 }

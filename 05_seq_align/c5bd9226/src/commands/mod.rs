@@ -4,6 +4,7 @@ mod bench;
 mod demo;
 mod flags;
 mod generate;
+mod mem;
 mod outputs;
 mod request;
 mod run;
@@ -26,6 +27,8 @@ pub enum Command {
     Run(flags::RunArgs),
     /// Map reads or pairs, and write SAM
     Map(flags::MapArgs),
+    /// The same with the command line of bwa mem, and its split reads
+    Mem(mem::Args),
     /// Write a random reference, or reads drawn from a reference
     #[command(subcommand)]
     Gen(generate::Command),
@@ -44,17 +47,13 @@ impl Program for Command {
         match self {
             Self::Run(args) => run::execute(&args.request(), device),
             Self::Map(args) => run::execute(&args.request(), device),
+            Self::Mem(args) => mem::execute(args, device),
             Self::Gen(command) => generate::execute(command),
             Self::Bench(args) => bench::execute(args, device),
         }
     }
 
-    /// With seeds the host is busier than the card, and `bench` starts processes of its own.
-    fn needs_many_queues(&self) -> bool {
-        match self {
-            Self::Run(args) => args.request().is_exhaustive(),
-            Self::Map(args) => args.request().is_exhaustive(),
-            Self::Gen(_) | Self::Bench(_) => true,
-        }
+    fn threads(&self) -> Option<u16> {
+        if let Self::Mem(args) = self { Some(args.thread_count()) } else { None }
     }
 }

@@ -1,14 +1,14 @@
 //! What the flags of `run` or `map` add up to.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use common::Result;
 
 use super::flags::Options;
-use crate::files::sam::ReadGroup;
+use crate::files::sam::{ReadGroup, Style};
 use crate::files::source::Inputs;
 use crate::files::tables::Similarity;
-use crate::mapping::{InsertSize, Threshold};
+use crate::mapping::{InsertSize, Rules, Threshold};
 use crate::{Reference, Scoring, Seeding, Settings, pipeline};
 
 /// What the main output holds.
@@ -26,6 +26,21 @@ pub struct Request<'a> {
     pub format: Format<'a>,
     pub insert: Option<&'a InsertSize>,
     pub options: &'a Options,
+    pub beyond: Beyond,
+}
+
+/// What `mem` can ask for beyond the options.
+#[derive(Debug, Default)]
+pub struct Beyond {
+    pub rules: Rules,
+    pub style: Style,
+    pub mixes_singles: bool,
+    /// The list of ALT contigs.
+    pub alts: Option<PathBuf>,
+    /// Other files that it has read.
+    pub inputs: Vec<PathBuf>,
+    /// The shortest exact match that must be found.
+    pub sure_match: Option<u32>,
 }
 
 impl Request<'_> {
@@ -44,9 +59,10 @@ impl Request<'_> {
         let Options { similar_identity, similar_coverage, .. } = *self.options;
         pipeline::Options {
             inputs: &self.inputs,
+            mixes_singles: self.beyond.mixes_singles,
             format: match self.format {
                 Format::Course { .. } => pipeline::Format::Course,
-                Format::Sam { group } => pipeline::Format::Sam { group },
+                Format::Sam { group } => pipeline::Format::Sam { group, style: &self.beyond.style },
             },
             similarity: Similarity { identity: similar_identity, coverage: similar_coverage },
             writes_extended: self.options.extended.is_some(),
@@ -80,9 +96,11 @@ impl Request<'_> {
         };
         let threshold =
             flags.threshold.map(Threshold::Fraction).or(flags.min_score.map(Threshold::Score));
-        let seeding = usual.seeding.filter(|_| !flags.exhaustive).map(|usual| Seeding {
-            length: flags.seed_length.unwrap_or(usual.length),
-            stride: flags.stride.unwrap_or(usual.stride),
+        let seeding = usual.seeding.filter(|_| !flags.exhaustive).map(|usual| {
+            let stride = flags.stride.unwrap_or(usual.stride);
+            let fitting =
+                self.beyond.sure_match.map(|sure| (sure + 1).saturating_sub(stride).clamp(11, 32));
+            Seeding { length: flags.seed_length.or(fitting).unwrap_or(usual.length), stride }
         });
         Settings { scoring, seeding, threshold: threshold.unwrap_or(usual.threshold), ..usual }
     }

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use common::InFile;
 use common::cli::present;
+use common::input::quoted;
 use common::input::{file_len, has_extension};
 use common::report;
 use common::timing::elapsed_ms;
@@ -11,15 +13,15 @@ use common::work::Work;
 use common::{Error, Result, ensure};
 
 use super::outputs::Files;
-use super::request::Request;
+use super::request::{Format, Request};
 use super::totals::log_setting;
 use super::{DeviceFlags, Job};
-use crate::Index;
 use crate::engine::Backend;
-use crate::files::fasta;
+use crate::files::{alts, fasta, sam};
 use crate::gpu::WORKER_BYTES;
 use crate::mapping::InsertSize;
 use crate::pipeline::{Feed, Pipeline};
+use crate::{Index, Reference};
 
 /// What a core of the CPU path spends beyond the host's share of a GPU job, for a byte of the
 /// reference and for a byte of reads.
@@ -56,33 +58,39 @@ fn fitting_workers(backend: Backend) -> Result<usize> {
 /// Does the job.
 pub fn execute(request: &Request, device: &DeviceFlags) -> Result<()> {
     let (start, options, scoring) = (Instant::now(), request.options, request.scoring()?);
+    let (beyond, for_pipeline) = (&request.beyond, request.for_pipeline());
     let reads = || request.inputs.paths().iter().map(PathBuf::as_path);
-    let inputs: Vec<_> = reads().chain([request.reference]).collect();
+    let inputs: Vec<_> = reads()
+        .chain([request.reference])
+        .chain(beyond.alts.iter().chain(&beyond.inputs).map(PathBuf::as_path))
+        .collect();
     let piped = inputs.iter().filter(|&&path| path == Path::new("-")).count();
     ensure!(piped <= 1, "only one file can come from standard input");
     let outputs =
         present([Some(&options.output), options.extended.as_ref(), options.summary.as_ref()]);
-    let mut feed = Feed::open(&request.inputs, request.batch_bytes())?;
+    let mut feed = Feed::open(&for_pipeline, request.batch_bytes())?;
 
     let device = device.for_work(work(request).unwrap_or(Work::UNKNOWN), &options.job);
-    let load = || fasta::read(request.reference);
+    let load = || read_reference(request);
     let (mut job, (reference, warnings)) =
         Job::begin_while(start, [&inputs, &outputs], &options.job, &device, load)?;
-    warnings.iter().for_each(|warning| {
-        report::warn(format_args!("{}: {warning}", request.reference.display()))
-    });
+    warnings.iter().for_each(report::warn);
     let mut files = Files::create(request)?;
 
     let (indexing, settings) = (Instant::now(), request.settings(&reference, scoring));
     let (index, workers) = job.or_on_cpu(|backend| {
-        Ok((Index::new(&reference, settings, backend)?, fitting_workers(backend)?))
+        Ok((
+            Index::with_rules(&reference, settings, beyond.rules, backend)?,
+            fitting_workers(backend)?,
+        ))
     })?;
     let index_ms = elapsed_ms(indexing);
     let checks_gpu = job.backend().gpu.is_some() && options.job.verify;
-    let second =
-        checks_gpu.then(|| Index::new(&reference, settings, Default::default())).transpose()?;
+    let second = checks_gpu
+        .then(|| Index::with_rules(&reference, settings, beyond.rules, Default::default()))
+        .transpose()?;
 
-    let (mapping, for_pipeline) = (Instant::now(), request.for_pipeline());
+    let mapping = Instant::now();
     let insert = match request.insert {
         None if request.inputs.are_paired() => Some(
             feed.estimate_insert_size(&index, &for_pipeline)?.unwrap_or_else(assumed_insert_size),
@@ -112,6 +120,32 @@ pub fn execute(request: &Request, device: &DeviceFlags) -> Result<()> {
     device_bytes.inspect(|&bytes| job.log.set("peak_device_bytes", bytes));
     job.log_total_time();
     job.finish(|_| ())
+}
+
+/// The reference with its ALT contigs marked, and what to warn of.
+fn read_reference(request: &Request) -> Result<(Reference, Vec<String>)> {
+    let (mut reference, mut warnings) = fasta::read(request.reference)?;
+    if let Some(list) = &request.beyond.alts
+        && alts::read(list, &mut reference)? == 0
+    {
+        warnings.push(format!("{} names none of its contigs", list.display()));
+    }
+    if let Format::Sam { .. } = request.format {
+        let mut odd =
+            reference.contigs().iter().filter(|contig| !sam::is_contig_name(&contig.name));
+        warnings.extend(odd.next().map(|first| {
+            format!("SAM forbids the names of {} contigs, such as {}; other tools may refuse the output", odd.count() + 1, quoted(&first.name))
+        }));
+        sam::check_contig_lines(&request.beyond.style.header_lines, &reference)
+            .in_file(request.reference)?;
+    }
+    Ok((
+        reference,
+        warnings
+            .iter()
+            .map(|warning| format!("{}: {warning}", request.reference.display()))
+            .collect(),
+    ))
 }
 
 fn assumed_insert_size() -> InsertSize {

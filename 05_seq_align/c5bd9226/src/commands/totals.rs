@@ -38,6 +38,16 @@ impl Totals {
         if self.reads == 0 {
             warn(format_args!("{}: it holds no reads", reads.display()));
         }
+        if let count @ 1.. = self.tally.odd_names {
+            warn(format_args!(
+                "SAM forbids the names of {count} reads, which hold an @ or are not ASCII; other tools may refuse the output"
+            ));
+        }
+        if let count @ 1.. = self.tally.odd_comments {
+            warn(format_args!(
+                "the comments of {count} reads are not tags such as BC:Z:ACGT; other tools will refuse the output"
+            ));
+        }
         if let count @ 1.. = self.tally.too_long {
             warn(format_args!(
                 "{count} reads of over {MAX_READ_LENGTH} bases are listed as not placed"

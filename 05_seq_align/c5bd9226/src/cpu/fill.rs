@@ -6,7 +6,7 @@ use pulp::{Arch, Simd, WithSimd};
 use crate::bases::{Block, UNKNOWN};
 use crate::reads::Reads;
 use crate::reference::Reference;
-use crate::scoring::{Scoring, UNKNOWN_SCORE};
+use crate::scoring::{Costs, UNKNOWN_SCORE};
 use crate::tasks::{Best, Task};
 
 /// Codes are multiplied by this, so that two unequal ones differ by more than any score does. A
@@ -84,9 +84,9 @@ impl Matrices {
         reference: &Reference,
         reads: &Reads,
         tasks: &[Task],
-        scoring: Scoring,
+        costs: Costs,
     ) {
-        Arch::new().dispatch(Fill::<TRACES> { matrices: self, reference, reads, tasks, scoring });
+        Arch::new().dispatch(Fill::<TRACES> { matrices: self, reference, reads, tasks, costs });
     }
 
     pub fn best(&self, lane: usize) -> Best {
@@ -110,7 +110,7 @@ struct Fill<'a, const TRACES: bool> {
     reference: &'a Reference,
     reads: &'a Reads,
     tasks: &'a [Task],
-    scoring: Scoring,
+    costs: Costs,
 }
 
 impl<const TRACES: bool> WithSimd for Fill<'_, TRACES> {
@@ -118,7 +118,7 @@ impl<const TRACES: bool> WithSimd for Fill<'_, TRACES> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { matrices, reference, reads, tasks, scoring } = self;
+        let Self { matrices, reference, reads, tasks, costs } = self;
         let lanes = S::I16_LANES;
         let rows = tasks.iter().map(|task| task.length.into()).max().unwrap_or(0);
         let columns: usize = tasks.iter().map(|task| task.width.into()).max().unwrap_or(0);
@@ -129,20 +129,23 @@ impl<const TRACES: bool> WithSimd for Fill<'_, TRACES> {
         let window_codes = matrices.windows.take(columns * lanes);
         read_codes.fill(SCALED_UNKNOWN);
         window_codes.fill(SCALED_UNKNOWN);
-        let mut widths = simd.splat_i16s(0);
+        let [mut widths, mut bonus] = [simd.splat_i16s(0); 2];
         for (lane, task) in tasks.iter().enumerate() {
             let of_read = |offset| reads.at(task.read(), task.is_reverse(), offset);
             spread(&mut read_codes[lane..], lanes, task.length, of_read);
             let of_window = |offset| reference.at(task.window + u64::from(offset));
             spread(&mut window_codes[lane..], lanes, task.width, of_window);
             cast_slice_mut(std::slice::from_mut(&mut widths))[lane] = task.width;
+            cast_slice_mut(std::slice::from_mut(&mut bonus))[lane] =
+                if TRACES { costs.clips(task.is_reverse())[0] as i16 } else { 0 };
         }
 
         let splat = |value: i32| simd.splat_i16s(value as i16);
         let (zero, one) = (splat(0), splat(1));
         // An unknown code less this is its score, and any other's is lower than a mismatch.
         let to_unknown = splat(i32::from(SCALED_UNKNOWN) - UNKNOWN_SCORE);
-        let (gap, extend) = (splat(scoring.gap()), splat(scoring.gap_extend));
+        let [[deleting, deleted], [inserting, inserted]] =
+            [costs.deletion, costs.insertion].map(|gap| [splat(gap.cost(1)), splat(gap.extend)]);
         let state = matrices.state.take(2 * rows * lanes);
         state.fill(0);
         let state: &mut [[S::i16s; 2]] = cast_slice_mut(state);
@@ -151,28 +154,27 @@ impl<const TRACES: bool> WithSimd for Fill<'_, TRACES> {
         let (mut best, mut best_column) = (zero, zero);
 
         for (column, &code) in cast_slice::<_, S::i16s>(window_codes).iter().enumerate() {
-            let miss = simd.max_i16s(simd.sub_i16s(code, to_unknown), splat(-scoring.mismatch));
+            let miss = simd.max_i16s(simd.sub_i16s(code, to_unknown), splat(-costs.mismatch));
             // Here unknown takes another code, so that it differs from a read's.
             let highest_known = splat((SCALED_UNKNOWN - SCALE).into());
             let code = simd.add_i16s(code, simd.max_i16s(simd.sub_i16s(code, highest_known), zero));
             let remaining = simd.max_i16s(simd.sub_i16s(widths, splat(column as i32)), zero);
-            let bonus = splat(if TRACES { scoring.clip } else { 0 });
             let mut diagonal = simd.mul_i16s(simd.min_i16s(remaining, one), bonus);
             let mut insertion = zero;
             let mut highest = best;
             let kept = &mut kept[if TRACES { column * rows } else { 0 }..][..rows];
             for (([left, deletion], &own), cell) in state.iter_mut().zip(read_codes).zip(kept) {
-                let gain = simd.sub_i16s(splat(scoring.matched), simd.xor_i16s(own, code));
+                let gain = simd.sub_i16s(splat(costs.matched), simd.xor_i16s(own, code));
                 let gain = simd.max_i16s(gain, simd.max_i16s(miss, simd.sub_i16s(own, to_unknown)));
                 let direct = simd.max_i16s(simd.add_i16s(diagonal, gain), *deletion);
                 let direct = simd.max_i16s(direct, zero);
                 let score = simd.max_i16s(direct, insertion);
-                *deletion =
-                    simd.max_i16s(simd.sub_i16s(*deletion, extend), simd.sub_i16s(score, gap));
+                *deletion = simd
+                    .max_i16s(simd.sub_i16s(*deletion, deleted), simd.sub_i16s(score, deleting));
                 // Extending an insertion never costs more than opening another after it, so the
                 // next row need not wait for `score`.
-                insertion =
-                    simd.max_i16s(simd.sub_i16s(insertion, extend), simd.sub_i16s(direct, gap));
+                insertion = simd
+                    .max_i16s(simd.sub_i16s(insertion, inserted), simd.sub_i16s(direct, inserting));
                 diagonal = std::mem::replace(left, score);
                 highest = simd.max_i16s(highest, score);
                 if TRACES {

@@ -9,21 +9,19 @@ use common::Result;
 pub use index::Table;
 
 use crate::reads::Reads;
-use crate::reference::Reference;
-use crate::settings::Settings;
+use crate::settings::Search;
 use crate::tasks::{self, Best, Task, Votes};
 
 pub struct Engine<'a> {
-    reference: &'a Reference,
-    settings: Settings,
+    search: Search<'a>,
     voter: Option<vote::Voter<'a>>,
     matrices: fill::Matrices,
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(reference: &'a Reference, settings: Settings, table: Option<&'a Table>) -> Self {
-        let voter = table.map(|table| vote::Voter::new(reference, settings, table));
-        Self { reference, settings, voter, matrices: fill::Matrices::default() }
+    pub fn new(search: Search<'a>, table: Option<&'a Table>) -> Self {
+        let voter = table.map(|table| vote::Voter::new(search, table));
+        Self { search, voter, matrices: fill::Matrices::default() }
     }
 }
 
@@ -45,7 +43,7 @@ impl tasks::Engine for Engine<'_> {
 
     fn score(&mut self, reads: &Reads, tasks: &mut [Task], bests: &mut [Best]) -> Result<()> {
         for group in groups(tasks) {
-            self.matrices.fill::<false>(self.reference, reads, group, self.settings.scoring);
+            self.matrices.fill::<false>(self.search.reference, reads, group, self.search.costs);
             for (lane, task) in group.iter().enumerate() {
                 bests[task.slot as usize] = self.matrices.best(lane);
             }
@@ -54,11 +52,11 @@ impl tasks::Engine for Engine<'_> {
     }
 
     fn trace(&mut self, reads: &Reads, tasks: &mut [Task], paths: &mut [u32]) -> Result<()> {
-        let scoring = self.settings.scoring;
+        let costs = self.search.costs;
         for group in groups(tasks) {
-            self.matrices.fill::<true>(self.reference, reads, group, scoring);
+            self.matrices.fill::<true>(self.search.reference, reads, group, costs);
             for (lane, task) in group.iter().enumerate() {
-                walk::walk(&self.matrices, lane, task, scoring, &mut paths[task.slot as usize..]);
+                walk::walk(&self.matrices, lane, task, costs, &mut paths[task.slot as usize..]);
             }
         }
         Ok(())

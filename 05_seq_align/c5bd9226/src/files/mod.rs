@@ -1,5 +1,6 @@
 //! The formats: references and reads in, SAM and tables out.
 
+pub mod alts;
 mod bgzf;
 pub mod fasta;
 mod read_group;

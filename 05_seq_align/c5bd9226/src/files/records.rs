@@ -173,6 +173,12 @@ impl Chunk {
             qualities: &self.text[qualities.unwrap_or_default()],
         }
     }
+
+    /// What follows the name in a record's header.
+    pub fn comment(&self, number: usize) -> &[u8] {
+        let header = self.text[self.records[number].header.clone()].trim_ascii();
+        header[first_word(header).len()..].trim_ascii_start()
+    }
 }
 
 /// Moves the letters of these lines to their start, and counts them.

@@ -75,11 +75,28 @@ pub struct Text(Chunk);
 
 impl Batch {
     /// The records, each followed by its mate.
-    pub fn records<'a>(&'a self, Text(chunk): &'a mut Text) -> Result<Vec<Record<'a>>, Fault> {
+    pub fn records<'a>(&'a self, text: &'a mut Text) -> Result<Vec<Record<'a>>, Fault> {
+        self.each(text, Chunk::record)
+    }
+
+    /// The same, each with its comment.
+    pub fn with_comments<'a>(
+        &'a self,
+        text: &'a mut Text,
+    ) -> Result<Vec<(Record<'a>, &'a [u8])>, Fault> {
+        self.each(text, |chunk, number| (chunk.record(number), chunk.comment(number)))
+    }
+
+    #[inline(always)]
+    fn each<'a, T>(
+        &'a self,
+        Text(chunk): &'a mut Text,
+        item: impl Fn(&'a Chunk, usize) -> T + Copy,
+    ) -> Result<Vec<T>, Fault> {
         let all = |shares: &'a [Share]| {
-            shares
-                .iter()
-                .flat_map(|(chunk, numbers)| numbers.clone().map(|number| chunk.record(number)))
+            shares.iter().flat_map(move |(chunk, numbers)| {
+                numbers.clone().map(move |number| item(chunk, number))
+            })
         };
         Ok(match &self.0 {
             Content::Span(file, span) => {
@@ -87,7 +104,8 @@ impl Batch {
                 let read = file.read_exact_at(&mut chunk.text, span.start);
                 read.map_err(|cause| Fault { read: 0, cause: cause.into() })?;
                 chunk.parse(true).map_err(|cause| Fault { read: chunk.records.len(), cause })?;
-                (0..chunk.records.len()).map(|number| chunk.record(number)).collect()
+                let chunk = &*chunk;
+                (0..chunk.records.len()).map(|number| item(chunk, number)).collect()
             }
             Content::Parsed(streams) => match &streams[..] {
                 [firsts, seconds] => {
@@ -104,6 +122,8 @@ enum Cutter {
     Spans(Arc<File>, Range<u64>),
     /// Streams, and the records of each that belong together.
     Streams(Vec<Stream>, usize),
+    /// A stream in which two reads of one name in a row are a pair.
+    Mixed(Stream),
     Failed,
 }
 
@@ -130,6 +150,16 @@ impl Source {
         Ok(Self { cutter, batch_bytes, taken })
     }
 
+    /// Opens one file of pairs and single reads, for batches that part no two reads of one name.
+    pub fn open_mixed(path: &Path, batch_bytes: usize) -> Result<Self> {
+        let taken = Arc::<AtomicU64>::default();
+        Ok(Self {
+            cutter: Cutter::Mixed(Stream::start(super::open(path)?, taken.clone())?),
+            batch_bytes,
+            taken,
+        })
+    }
+
     /// The bytes that have been taken from the files.
     pub fn bytes_taken(&self) -> u64 {
         self.taken.load(Relaxed)
@@ -150,6 +180,10 @@ impl Source {
                 let bytes = self.batch_bytes / streams.len();
                 streams.iter_mut().for_each(|stream| stream.gather(*together, bytes, is_cancelled));
                 take_alike(streams, *together, bytes)
+            }
+            Cutter::Mixed(stream) => {
+                stream.gather(2, self.batch_bytes, is_cancelled);
+                take_mixed(stream, self.batch_bytes)
             }
             Cutter::Failed => Ok(None),
         };
@@ -181,6 +215,23 @@ fn take_alike(
         Some(Fault { read: file + stream.records, cause })
     });
     faults.next().map_or(Ok(None), Err)
+}
+
+/// Whole pairs and single reads. The last that is ready waits to see whether its mate follows.
+fn take_mixed(stream: &mut Stream, bytes: usize) -> Result<Option<Content>, Fault> {
+    let (wanted, mut count) = (stream.records_in(bytes).max(1), 0);
+    let mut names = stream.names().peekable();
+    while count < wanted
+        && let Some(name) = names.next()
+        && (names.peek().is_some() || stream.is_over)
+    {
+        count += 1 + usize::from(names.next_if_eq(&name).is_some());
+    }
+    drop(names);
+    match count {
+        0 => stream.fault.take().map_or(Ok(None), |cause| Err(Fault { read: 0, cause })),
+        _ => Ok(Some(Content::Parsed(vec![stream.take(count)]))),
+    }
 }
 
 /// The cutter for a regular file of plain FASTQ, if `path` is one.

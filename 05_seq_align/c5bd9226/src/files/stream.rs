@@ -94,6 +94,13 @@ impl Stream {
         self.records.min(self.records * bytes / self.bytes.max(1))
     }
 
+    /// The names of those records.
+    pub fn names(&self) -> impl Iterator<Item = &[u8]> {
+        self.ready
+            .iter()
+            .flat_map(|(chunk, numbers)| numbers.clone().map(|number| chunk.record(number).name))
+    }
+
     /// Hands over `count` of the records that are ready.
     pub fn take(&mut self, mut count: usize) -> Vec<Share> {
         let mut shares = Vec::new();

@@ -132,7 +132,8 @@ impl Summary {
                 Some(own) => {
                     self.contigs[own.contig][similarity.class(record, outcome) as usize] += 1
                 }
-                None => self.unknown += 1,
+                // One without a name only stands for a missing mate.
+                None => self.unknown += u64::from(!record.name.is_empty()),
             }
         }
     }

@@ -7,7 +7,7 @@ use cudarc::driver::CudaStream;
 use super::arguments::{Bases, Work};
 use super::config::{THREADS, Variant};
 use crate::bases::Block;
-use crate::scoring::Scoring;
+use crate::scoring::{Costs, Scoring};
 use crate::tasks::{Best, Task};
 
 /// What is aligned, on the card.
@@ -25,8 +25,8 @@ pub struct Alignments<'a> {
 
 impl<'a> Alignments<'a> {
     /// The kernels' argument, whose buffers are lent to `launch`.
-    fn work(self, bests: ViewMut<'a, Best>, launch: &mut Launch<'a>) -> Result<Work> {
-        self.scoring.check()?;
+    fn work(self, costs: Costs, bests: ViewMut<'a, Best>, launch: &mut Launch<'a>) -> Result<Work> {
+        costs.check()?;
         ensure!(
             self.reference.len().min(self.reads.len()) >= 2,
             "the sequences lack their padding"
@@ -41,7 +41,7 @@ impl<'a> Alignments<'a> {
             bests: launch.writes(bests),
             matrices: 0,
             matrix_words: 0,
-            scoring: self.scoring,
+            scoring: costs,
         })
     }
 }
@@ -66,9 +66,20 @@ impl ScoreOp {
         alignments: Alignments,
         bests: ViewMut<Best>,
     ) -> Result<()> {
+        self.queue_with(stream, alignments.scoring.into(), alignments, bests)
+    }
+
+    /// The same with other `costs`, which must suit the variant.
+    pub(super) fn queue_with(
+        &self,
+        stream: &CudaStream,
+        costs: Costs,
+        alignments: Alignments,
+        bests: ViewMut<Best>,
+    ) -> Result<()> {
         let (mut launch, (threads, tasks)) = (Launch::new(), self.variant.block());
         let config = grid(alignments.tasks.len(), tasks, threads)?;
-        let work = alignments.work(bests, &mut launch)?;
+        let work = alignments.work(costs, bests, &mut launch)?;
         // SAFETY: the kernel bounds every position and slot by the lengths in `work`.
         unsafe { launch.value(&work).queue(stream, &self.score, config) }
     }
@@ -104,6 +115,7 @@ impl TraceOp {
     pub unsafe fn queue(
         &self,
         stream: &CudaStream,
+        costs: Costs,
         alignments: Alignments,
         width: u16,
         scratch: &mut Scratch,
@@ -117,7 +129,7 @@ impl TraceOp {
         let work = Work {
             matrices: launch.writes(matrices.view_mut()),
             matrix_words: words as u32,
-            ..alignments.work(bests.view_mut(), &mut launch)?
+            ..alignments.work(costs, bests.view_mut(), &mut launch)?
         };
         let per_warp = grid(count, (THREADS / self.warp_size) as usize, THREADS)?;
         // SAFETY: every group of the grid has its matrices; the caller vouches for the rest.

@@ -6,7 +6,7 @@ use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
 
 use crate::bases::Block;
 use crate::reads::Read;
-use crate::scoring::Scoring;
+use crate::scoring::{Costs, Gap};
 use crate::seeds::Shape;
 use crate::tasks::{Best, Candidate, CandidateRange, Task};
 
@@ -59,7 +59,7 @@ pub(super) struct Work {
     pub count: u32,
     pub best_count: u32,
     pub matrix_words: u32,
-    pub scoring: Scoring,
+    pub scoring: Costs,
 }
 
 pub(super) const INDEX_LAYOUTS: [StructLayout; 3] = [
@@ -70,11 +70,12 @@ pub(super) const INDEX_LAYOUTS: [StructLayout; 3] = [
 pub(super) const VOTE_LAYOUTS: [StructLayout; 4] = [
     layout!(Read as "Read" { start, length }),
     layout!(Index as "Index" { offsets, entries, seeding, is_forward_only }),
-    layout!(Candidate as "Candidate" { diagonal, mismatches, whole, rival, before, after, is_final, unshared }),
+    layout!(Candidate as "Candidate" { diagonal, mismatches, parts, whole, before, after, is_final }),
     layout!(CandidateRange as "CandidateRange" { first, count, skipped }),
 ];
-pub(super) const ALIGN_LAYOUTS: [StructLayout; 3] = [
-    layout!(Scoring as "Scoring" { mismatch, gap_open, gap_extend, clip }),
+pub(super) const ALIGN_LAYOUTS: [StructLayout; 4] = [
+    layout!(Gap as "Gap" { open, extend }),
+    layout!(Costs as "Scoring" { mismatch, deletion, insertion, clip_5, clip_3 }),
     layout!(Task as "Task" { window, read_start, slot, width, length, is_reverse }),
     layout!(Work as "Work" { reference, bases, tasks, bests, matrices, count, best_count, matrix_words, scoring }),
 ];
@@ -88,4 +89,4 @@ macro_rules! for_kernels {
     )+};
 }
 
-for_kernels!(Scoring, Block, Read, Task, Best, CandidateRange, Candidate);
+for_kernels!(crate::Scoring, Block, Read, Task, Best, CandidateRange, Candidate);

@@ -31,6 +31,7 @@ pub(super) const CEILING_SHAPE: [u32; 2] = [20, 256];
 pub struct Variant {
     kernel: Kernel,
     pub(super) class: usize,
+    has_uneven_gaps: bool,
 }
 
 impl Variant {
@@ -39,13 +40,18 @@ impl Variant {
 
     /// Those of `kernel`, from the shortest reads up.
     pub fn all(kernel: Kernel) -> impl Iterator<Item = Self> {
-        (0..Self::COUNT).map(move |class| Self { kernel, class })
+        (0..Self::COUNT).map(move |class| Self { kernel, class, has_uneven_gaps: false })
     }
 
     /// The least that takes reads of `length`, or else the largest.
     pub fn for_length(kernel: Kernel, length: u32) -> Self {
         let shorter = CLASSES.iter().filter(|(lanes, rows)| lanes * rows < length).count();
-        Self { kernel, class: shorter.min(Self::COUNT - 1) }
+        Self { kernel, class: shorter.min(Self::COUNT - 1), has_uneven_gaps: false }
+    }
+
+    /// The same, for insertions and deletions that start at different costs if `has_uneven_gaps`.
+    pub fn with_uneven_gaps(self, has_uneven_gaps: bool) -> Self {
+        Self { has_uneven_gaps, ..self }
     }
 
     /// The threads that share a matrix, the rows of each, and the threads of a block.
@@ -83,7 +89,7 @@ impl Variant {
             Kernel::Portable => kernel_file!("fill_portable.cu"),
             Kernel::Tuned => kernel_file!("fill_wavefront.cu"),
         };
-        self.source(file, self.block().0)
+        self.source(file, self.block().0).define("UNEVEN_GAPS", self.has_uneven_gaps)
     }
 
     /// The code that walks back through them.
@@ -98,6 +104,7 @@ fn with_headers(file: KernelFile, layouts: &[StructLayout]) -> KernelSource {
         kernel_file!("scoring.cuh"),
         kernel_file!("seeds.cuh"),
         kernel_file!("lookup.cuh"),
+        kernel_file!("comparison.cuh"),
         kernel_file!("tasks.cuh"),
         kernel_file!("halves.cuh"),
         kernel_file!("column.cuh"),

@@ -12,7 +12,7 @@ use super::config::{Kernel, index_source, vote_source};
 use crate::bases::Block;
 use crate::reads::Read;
 use crate::seeds::Shape;
-use crate::settings::Settings;
+use crate::settings::Search;
 use crate::tasks::{Candidate, CandidateRange, MAX_CANDIDATES};
 
 const THREADS: u32 = 256;
@@ -103,7 +103,7 @@ impl Table {
         &self,
         stream: &CudaStream,
         reference: View<Block>,
-        settings: Settings,
+        search: &Search,
         (blocks, reads): (View<Block>, View<Read>),
         results: &mut SeedResults,
     ) -> Result<()> {
@@ -117,9 +117,14 @@ impl Table {
             offsets: launch.reads(self.offsets.view()),
             entries: launch.reads(self.entries.view()),
             seeding: self.shape.into(),
-            is_forward_only: (!settings.both_strands).into(),
+            is_forward_only: (!search.settings.both_strands).into(),
         };
-        launch.value(&reference).value(&index).value(&settings.scoring).value(&bases).input(reads);
+        launch
+            .value(&reference)
+            .value(&index)
+            .value(&search.costs)
+            .value(&search.reference.first_alt());
+        launch.value(&bases).input(reads);
         launch.output(ranges.view_mut()).output(candidates.view_mut()).output(count.view_mut());
         // SAFETY: there is a block for each read, and room for its range and its most candidates.
         unsafe { launch.queue(stream, &self.vote, config) }

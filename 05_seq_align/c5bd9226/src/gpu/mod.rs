@@ -23,9 +23,8 @@ use once_cell::sync::OnceCell;
 
 use crate::bases::Block;
 use crate::reads::{Read, Reads};
-use crate::reference::Reference;
 use crate::seeds::Shape;
-use crate::settings::Settings;
+use crate::settings::Search;
 use crate::tasks::{self, Best, Task, Votes};
 
 /// The memory for the matrices of one launch.
@@ -51,7 +50,7 @@ type ByLength<T> = [OnceCell<T>; Variant::COUNT];
 pub(crate) struct DeviceIndex<'a> {
     gpu: &'a Gpu,
     kernel: Kernel,
-    settings: Settings,
+    search: Search<'a>,
     reference: Constant<Block>,
     table: Option<Table>,
     scorers: ByLength<ScoreOp>,
@@ -63,18 +62,17 @@ impl<'a> DeviceIndex<'a> {
     pub fn new(
         gpu: &'a Gpu,
         kernel: Kernel,
-        reference: &Reference,
-        settings: Settings,
+        search: Search<'a>,
         shape: Option<Shape>,
     ) -> Result<Self> {
         let mut transfer = Transfer::new(gpu)?;
-        let (reference, stream) = (transfer.upload(reference.blocks())?, transfer.stream());
+        let (reference, stream) = (transfer.upload(search.reference.blocks())?, transfer.stream());
         let table = shape
             .map(|shape| Table::new(gpu, stream, reference.view(), shape, kernel))
             .transpose()?;
         let reference = Constant::new(reference)?;
         let (scorers, tracers) = Default::default();
-        Ok(Self { gpu, kernel, settings, reference, table, scorers, tracers })
+        Ok(Self { gpu, kernel, search, reference, table, scorers, tracers })
     }
 
     fn alignments<'b>(&'b self, reads: View<'b, Block>, tasks: View<'b, Task>) -> Alignments<'b> {
@@ -82,7 +80,7 @@ impl<'a> DeviceIndex<'a> {
             reference: self.reference.view(),
             reads,
             tasks,
-            scoring: self.settings.scoring,
+            scoring: self.search.settings.scoring,
         }
     }
 
@@ -129,7 +127,10 @@ impl<'a> Engine<'a> {
 
     /// Uploads `tasks` in the order of their variants, and says which are whose.
     fn send(&mut self, tasks: &mut [Task]) -> Result<Vec<(Variant, Range<usize>)>> {
-        let variant = |task: &Task| Variant::for_length(self.shared.kernel, task.length.into());
+        let variant = |task: &Task| {
+            Variant::for_length(self.shared.kernel, task.length.into())
+                .with_uneven_gaps(self.shared.search.costs.has_uneven_gaps())
+        };
         // A stable sort finds at once that reads of one length are in order.
         tasks.sort_by_key(|task| variant(task).class);
         self.transfer.upload_into(tasks, &mut self.tasks.resize(tasks.len())?)?;
@@ -149,14 +150,14 @@ impl tasks::Engine for Engine<'_> {
     }
 
     fn vote(&mut self, reads: &Reads, votes: &mut Votes) -> Result<()> {
-        let DeviceIndex { reference, table, settings, .. } = self.shared;
+        let DeviceIndex { reference, table, search, .. } = self.shared;
         let table = table.as_ref().expect("a search with seeds has a table");
         self.transfer.upload_into(reads.all(), &mut self.reads.resize(reads.all().len())?)?;
         let (blocks, listed) = (self.blocks.values(), self.reads.values());
         table.vote(
             &self.stream,
             reference.view(),
-            *settings,
+            search,
             (blocks.view(), listed.view()),
             &mut self.results,
         )?;
@@ -174,8 +175,9 @@ impl tasks::Engine for Engine<'_> {
                 .get_or_try_init(|| ScoreOp::new(shared.gpu, variant))?;
             let (blocks, own) = (self.blocks.values(), self.tasks.values().slice(range));
             let mut slots = self.scratch.bests.resize(bests.len())?;
-            scorer.queue(
+            scorer.queue_with(
                 &self.stream,
+                shared.search.costs,
                 shared.alignments(blocks.view(), own.view()),
                 slots.view_mut(),
             )?;
@@ -199,6 +201,7 @@ impl tasks::Engine for Engine<'_> {
                 unsafe {
                     tracer.queue(
                         &self.stream,
+                        shared.search.costs,
                         alignments,
                         width,
                         &mut self.scratch,

@@ -63,11 +63,36 @@ pub struct Outcome {
     pub placement: Option<Placement>,
 }
 
+/// What another alignment is to a read's primary one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The place of another part of the read, or a better place on an ALT contig.
+    Supplementary,
+    /// A near-equal place for the same part as the primary one (0), or as the nth supplementary one.
+    Alternative(u8),
+}
+
+/// One of a read's alignments beside its primary one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Other {
+    /// What it is.
+    pub role: Role,
+    /// Its local score.
+    pub score: i32,
+    /// The best that was found elsewhere for that part of the read.
+    pub second: i32,
+    /// Its place.
+    pub placement: Placement,
+}
+
 /// What became of a batch.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Mapped {
     /// One for each read.
     pub outcomes: Vec<Outcome>,
+    others: Vec<Other>,
+    /// Where each read's end among them.
+    ends_of_others: Vec<u32>,
     runs: Vec<Run>,
     differences: Vec<Difference>,
 }
@@ -83,7 +108,26 @@ impl Mapped {
         &self.differences[placement.differences.clone()]
     }
 
+    /// The other alignments of read `number`, the supplementary ones first.
+    pub fn others(&self, number: usize) -> &[Other] {
+        let start = number.checked_sub(1).map_or(0, |before| self.ends_of_others[before]);
+        &self.others[start as usize..self.ends_of_others[number] as usize]
+    }
+
+    /// Gives the next read one more.
+    pub(super) fn push_other(&mut self, other: Other) {
+        self.others.push(other);
+    }
+
+    /// Ends that read.
+    pub(super) fn push(&mut self, outcome: Outcome) {
+        self.outcomes.push(outcome);
+        self.ends_of_others.push(self.others.len() as u32);
+    }
+
     pub(super) fn clear(&mut self) {
+        self.others.clear();
+        self.ends_of_others.clear();
         self.outcomes.clear();
         self.runs.clear();
         self.differences.clear();

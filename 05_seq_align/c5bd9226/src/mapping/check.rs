@@ -3,15 +3,24 @@
 use super::{Mapped, Operation, Placement};
 use crate::reads::{Read, Reads};
 use crate::reference::Reference;
-use crate::scoring::Scoring;
+use crate::scoring::{Costs, Scoring};
 
 impl Mapped {
     /// The first read that fared otherwise in `other`, which is of the same batch.
     pub fn first_difference(&self, other: &Self) -> Option<usize> {
-        self.outcomes.iter().zip(&other.outcomes).position(|(own, others)| {
-            let is_traced_alike = |placement| self.cigar(placement) == other.cigar(placement);
-            own != others || !own.placement.as_ref().is_none_or(is_traced_alike)
+        (0..self.outcomes.len()).find(|&read| {
+            let is_traced_alike = |(_, placement)| self.cigar(placement) == other.cigar(placement);
+            self.outcomes[read] != other.outcomes[read]
+                || self.others(read) != other.others(read)
+                || !self.placements(read).all(is_traced_alike)
         })
+    }
+
+    /// All of a read's alignments, with their scores.
+    fn placements(&self, read: usize) -> impl Iterator<Item = (i32, &Placement)> {
+        let (outcome, others) = (&self.outcomes[read], self.others(read).iter());
+        let primary = outcome.placement.iter().map(|placement| (outcome.score, placement));
+        primary.chain(others.map(|other| (other.score, &other.placement)))
     }
 
     /// The first read whose alignment, scored base by base, is not what its score says. It may be
@@ -22,10 +31,19 @@ impl Mapped {
         reads: &Reads,
         scoring: Scoring,
     ) -> Option<usize> {
-        self.outcomes.iter().zip(reads.all()).position(|(outcome, &read)| {
-            outcome.placement.as_ref().is_some_and(|placement| {
-                let earned = self.rescore(reference, (reads, read), placement, scoring);
-                !(outcome.score - 2 * scoring.clip..=outcome.score).contains(&earned)
+        self.first_misscored_by(reference, reads, scoring.into())
+    }
+
+    pub(super) fn first_misscored_by(
+        &self,
+        reference: &Reference,
+        reads: &Reads,
+        costs: Costs,
+    ) -> Option<usize> {
+        reads.all().iter().enumerate().position(|(number, &read)| {
+            self.placements(number).any(|(score, placement)| {
+                let earned = self.rescore(reference, (reads, read), placement, costs);
+                !(costs.least_unclipped(score)..=score).contains(&earned)
             })
         })
     }
@@ -35,20 +53,21 @@ impl Mapped {
         reference: &Reference,
         (reads, read): (&Reads, Read),
         placement: &Placement,
-        scoring: Scoring,
+        costs: Costs,
     ) -> i32 {
         let mut position = reference.contigs()[placement.contig].start + u64::from(placement.start);
         let (mut row, mut score) = (0, 0);
         for run in self.cigar(placement) {
             let pair = |step: u32| {
                 let own = reads.at(read, placement.is_reverse, row + step).code(0);
-                scoring.pair(own, reference.code(position + u64::from(step)))
+                costs.pair(own, reference.code(position + u64::from(step)))
             };
-            let gap = -scoring.gap_open - run.length() as i32 * scoring.gap_extend;
             let (gain, rows, columns) = match run.operation() {
                 Operation::Match => ((0..run.length()).map(pair).sum(), run.length(), run.length()),
-                Operation::Insertion => (gap, run.length(), 0),
-                Operation::Deletion => (gap, 0, run.length()),
+                Operation::Insertion => {
+                    (-costs.insertion.cost(run.length() as i32), run.length(), 0)
+                }
+                Operation::Deletion => (-costs.deletion.cost(run.length() as i32), 0, run.length()),
                 Operation::Clip => (0, run.length(), 0),
             };
             (score, row, position) = (score + gain, row + rows, position + u64::from(columns));

@@ -1,76 +1,76 @@
 //! Which of a read's hits is its place, and how sure that is.
 
-use super::Settings;
 use super::alignment::Placement;
 use super::hits::{Found, Hit};
 use crate::reads::Read;
+use crate::settings::Search;
 
 /// The quality that a lead of one mismatch gives. A base is misread as one given other base about
 /// once in 300 times.
 const QUALITY_PER_MISMATCH: f64 = 25.0;
 const MAX_QUALITY: f64 = 60.0;
 
-/// A read's place, and the evidence for it.
+/// A read's place.
 #[derive(Clone, Copy, Debug)]
 pub struct Choice {
     /// The number of the hit.
     pub hit: usize,
-    /// By how many mismatches it beats the runner-up, with what a mate adds to each.
+    /// The part of the seeds that was too frequent to look at.
+    pub blind: f64,
+    /// Whether it was chosen with its mate's, as a proper pair.
+    pub is_paired: bool,
+}
+
+/// How a hit compares with its rivals, with what a mate adds to each.
+#[derive(Clone, Copy, Debug)]
+pub struct Evidence {
+    /// The best score of a rival.
+    pub second: i32,
+    /// By how many mismatches it beats the runner-up.
     lead: f64,
     /// The hits that are within a mismatch of the runner-up.
     runners_up: usize,
-    /// The part of the seeds that was too frequent to look at.
-    pub blind: f64,
+    blind: f64,
 }
 
-/// The part of a read's seeds that was too frequent to look at.
-pub fn blindness(settings: Settings, read: Read, found: &Found) -> f64 {
-    let seed = settings.seeding.map_or(0, |seeding| seeding.length);
-    f64::from(found.skipped) / f64::from((read.length + 1).saturating_sub(seed).max(1))
-}
-
-/// The copies of a tandem repeat are compared only without gaps. A hit that has some, or that came
-/// from a mate's window, leads them by no more than the votes say. A mismatch costs 8 of those.
-fn lead_in_tandem(found: &Found, number: usize) -> f64 {
-    let hit = &found.hits[number];
-    let holds_it =
-        |other: &&Hit| other.is_reverse == hit.is_reverse && other.window.contains(&(hit.end - 1));
-    let unshared = found.hits.iter().filter(holds_it).filter_map(|other| other.unshared).min();
-    unshared.filter(|_| !hit.is_ungapped).map_or(f64::INFINITY, |votes| f64::from(votes) / 8.0)
+/// The part of a read's seeds that was too frequent to look at, but for the share of ALT contigs in that.
+pub fn blindness(search: &Search, read: Read, found: &Found) -> f64 {
+    let seed = search.settings.seeding.map_or(0, |seeding| seeding.length);
+    if found.skipped == 0 {
+        return 0.0;
+    }
+    let own_share = found.eligible().len() as f64 / found.hits.len().max(1) as f64;
+    own_share * f64::from(found.skipped) / f64::from((read.length + 1).saturating_sub(seed).max(1))
 }
 
 impl Choice {
     /// The best hit of a single read, if that is good enough.
-    pub fn alone(settings: Settings, read: Read, found: &Found) -> Option<Self> {
-        let least = settings.threshold.for_read(settings.scoring, read.length);
-        let is_placed = found.hits.first()?.score >= least;
-        is_placed.then(|| Self::weighed(settings, read, found, 0, |_| 0.0))
+    pub fn alone(search: &Search, read: Read, found: &Found) -> Option<Self> {
+        let is_placed = found.hits.first()?.score >= search.least_score(read.length);
+        is_placed.then(|| Self { hit: 0, blind: blindness(search, read, found), is_paired: false })
     }
 
-    /// `hit`, where a mate adds `support` to the score of each.
-    pub fn weighed(
-        settings: Settings,
-        read: Read,
-        found: &Found,
-        hit: usize,
-        support: impl Fn(usize) -> f64,
-    ) -> Self {
-        let scoring = settings.scoring;
-        let total = |number: usize| f64::from(found.hits[number].score) + support(number);
-        let others = || (0..found.hits.len()).filter(|&other| other != hit).map(total);
+    /// Sets it against the other hits of its part of the read.
+    pub fn evidence(self, search: &Search, found: &Found) -> Evidence {
+        let (own, costs) = (&found.hits[self.hit], search.costs);
+        let total = |hit: &Hit| f64::from(hit.score) + f64::from(hit.support);
+        let rivals = || found.rivals(self.hit).map(|number| &found.hits[number]);
         // A place that no seed finds may still score this much.
-        let unseen = settings.seeding.map_or(0, |seeding| scoring.perfect(seeding.sure_match()));
-        let nearby = f64::from(found.hits[hit].rival) + support(hit);
-        let second = others().fold(nearby.max(unseen.into()), f64::max);
-        let mismatch = f64::from(scoring.matched + scoring.mismatch);
-        Self {
-            hit,
-            lead: ((total(hit) - second) / mismatch).min(lead_in_tandem(found, hit)),
-            runners_up: others().filter(|&other| other > second - mismatch).count(),
-            blind: blindness(settings, read, found),
+        let unseen =
+            search.settings.seeding.map_or(0, |seeding| costs.perfect(seeding.sure_match()));
+        let nearby = f64::from(own.rival) + f64::from(own.support);
+        let runner_up = rivals().map(total).fold(nearby.max(unseen.into()), f64::max);
+        let mismatch = f64::from(costs.matched + costs.mismatch);
+        Evidence {
+            second: rivals().map(|hit| hit.score).fold(own.rival.into(), i32::max),
+            lead: (total(own) - runner_up) / mismatch,
+            runners_up: rivals().filter(|&hit| total(hit) > runner_up - mismatch).count(),
+            blind: self.blind,
         }
     }
+}
 
+impl Evidence {
     /// Whether the runner-up is at least two mismatches behind.
     pub fn is_clear(self) -> bool {
         self.lead >= 2.0
@@ -82,6 +82,7 @@ impl Choice {
         if self.runners_up > 1 {
             quality -= 10.0 * (self.runners_up as f64).log10();
         }
-        (quality.clamp(0.0, MAX_QUALITY) * (1.0 - self.blind) + 0.5) as u8
+        // A rival that is nearly as good shares most seeds, so it hides only if few were looked at.
+        (quality.clamp(0.0, MAX_QUALITY) * (1.0 - self.blind.powi(3)) + 0.5) as u8
     }
 }

@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use common::Result;
 
-use super::Settings;
 use super::hits::{Hit, Hits};
 use crate::reads::Reads;
-use crate::reference::Reference;
+use crate::settings::Search;
 use crate::tasks::{Engine, MAX_CANDIDATES};
 
 /// The distance between two windows. They overlap by the longest alignment, so one holds it whole.
@@ -19,14 +18,13 @@ const TASKS_AT_ONCE: usize = 1 << 16;
 pub fn search(
     hits: &mut Hits,
     engine: &mut dyn Engine,
-    reference: &Reference,
-    settings: Settings,
+    Search { reference, settings, costs, .. }: &Search,
     reads: &Reads,
 ) -> Result<()> {
     let strands = &[false, true][..1 + usize::from(settings.both_strands)];
     let mut unranked = 0;
     for (number, &read) in reads.all().iter().enumerate() {
-        let overlap = settings.scoring.longest_span(read.length, 1);
+        let overlap = costs.longest_span(read.length, 1);
         for (contig, whole) in reference.contigs().iter().enumerate() {
             for offset in (0..whole.length.saturating_sub(overlap).max(1)).step_by(STEP as usize) {
                 let window = whole.cut(whole.start + offset..whole.start + offset + STEP + overlap);
@@ -50,8 +48,7 @@ pub fn search(
 fn keep_best(hits: &mut Hits, reads: &Reads, numbers: Range<usize>) {
     hits.rank(reads, numbers.clone());
     for found in &mut hits.found[numbers] {
-        found.hits.truncate(MAX_CANDIDATES);
-        found.hits.shrink_to_fit();
+        found.keep_best(MAX_CANDIDATES);
     }
 }
 

@@ -6,7 +6,8 @@ use std::sync::atomic::AtomicBool;
 use common::Result;
 
 use super::Options;
-use super::worker::pack;
+use super::worker::{in_pairs, pack};
+use crate::files::sam::NO_MATE;
 use crate::files::source::{Batch, Fault, Inputs, Source, Text};
 use crate::mapping::InsertSize;
 use crate::{Index, Reads};
@@ -20,8 +21,14 @@ pub struct Feed {
 
 impl Feed {
     /// Opens the files, for batches of about `batch_bytes` of text.
-    pub fn open(inputs: &Inputs, batch_bytes: usize) -> Result<Self> {
-        Ok(Self { source: Source::open(inputs, batch_bytes)?, backlog: VecDeque::new() })
+    pub fn open(options: &Options, batch_bytes: usize) -> Result<Self> {
+        let source = match options.inputs {
+            Inputs::Interleaved(path) if options.mixes_singles => {
+                Source::open_mixed(path, batch_bytes)
+            }
+            inputs => Source::open(inputs, batch_bytes),
+        };
+        Ok(Self { source: source?, backlog: VecDeque::new() })
     }
 
     /// The insert size of the first pairs, whatever batches they come in, if there are enough.
@@ -36,7 +43,10 @@ impl Feed {
             && let Some(batch) = self.source.next(&AtomicBool::new(false)).transpose()
         {
             let add = |batch: &Batch| {
-                let records = batch.records(&mut text).ok()?;
+                let mut records = batch.records(&mut text).ok()?;
+                if options.mixes_singles {
+                    records = in_pairs(records, |record| record.name, NO_MATE);
+                }
                 pack(options, &records[..records.len().min(wanted - reads.all().len())], &mut reads)
                     .ok()
             };

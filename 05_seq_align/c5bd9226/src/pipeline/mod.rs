@@ -14,7 +14,7 @@ pub use feed::Feed;
 use worker::{Failure, Output, Worker};
 
 use crate::Index;
-use crate::files::sam::{ReadGroup, Sam};
+use crate::files::sam::{ReadGroup, Sam, Style};
 use crate::files::source::{Batch, Fault, Inputs};
 use crate::files::tables::{EXTENDED_HEADER, Similarity, Summary};
 use crate::mapping::{Effort, InsertSize};
@@ -28,6 +28,8 @@ pub enum Format<'a> {
     Sam {
         /// The read group of all records.
         group: Option<&'a ReadGroup>,
+        /// How the records are written.
+        style: &'a Style,
     },
 }
 
@@ -36,6 +38,8 @@ pub enum Format<'a> {
 pub struct Options<'a> {
     /// The files of reads.
     pub inputs: &'a Inputs,
+    /// Whether a read in a file of interleaved pairs may lack its mate. Only SAM can tell of that.
+    pub mixes_singles: bool,
     /// The main output.
     pub format: Format<'a>,
     /// When a read counts as similar to the reference.
@@ -76,6 +80,10 @@ pub struct Tally {
     pub second_ms: f64,
     /// The reads that were too long.
     pub too_long: u64,
+    /// Those whose name SAM forbids.
+    pub odd_names: u64,
+    /// Those whose comment was copied, and is not tags.
+    pub odd_comments: u64,
 }
 
 /// What a job came to.
@@ -93,13 +101,16 @@ pub struct Totals {
 }
 
 impl<'a> Pipeline<'a> {
-    fn sam(&self) -> Option<Sam<'a>> {
-        let Format::Sam { group } = self.options.format else { return None };
-        Some(Sam {
-            reference: self.index.reference(),
-            group,
-            is_paired: self.options.inputs.are_paired(),
-        })
+    fn sam(&self) -> Option<(Sam<'a>, &'a Style)> {
+        let Format::Sam { group, style } = self.options.format else { return None };
+        Some((
+            Sam {
+                reference: self.index.reference(),
+                group,
+                is_paired: self.options.inputs.are_paired(),
+            },
+            style,
+        ))
     }
 
     /// Maps all of `feed` on so many `threads`. `write` gets the text of the main and of the extended
@@ -112,7 +123,7 @@ impl<'a> Pipeline<'a> {
         mut write: impl FnMut(&[u8], &[u8]) -> Result<()>,
     ) -> Result<Totals> {
         write(
-            self.sam().map(|sam| sam.header()).unwrap_or_default().as_bytes(),
+            self.sam().map(|(sam, style)| sam.header_in(style)).unwrap_or_default().as_bytes(),
             EXTENDED_HEADER.as_bytes(),
         )?;
         let spare = Mutex::new(Vec::<Output>::new());

@@ -8,7 +8,7 @@ use common::{Error, Result, ensure};
 
 use super::{Format, Options, Pipeline, Tally};
 use crate::files::records::Record;
-use crate::files::sam;
+use crate::files::sam::{self, NO_MATE};
 use crate::files::source::{Batch, Fault, Text};
 use crate::files::tables::{self, Summary};
 use crate::{Index, MAX_READ_LENGTH, Mapper, Reads};
@@ -49,26 +49,63 @@ pub struct Worker<'a> {
     tally: Tally,
 }
 
+/// `items` with `no_mate` after each that is not followed by one of its `name`.
+pub fn in_pairs<'a, T: Copy>(items: Vec<T>, name: impl Fn(&T) -> &'a [u8], no_mate: T) -> Vec<T> {
+    let (mut pairs, mut items) = (Vec::with_capacity(items.len()), items.into_iter().peekable());
+    while let Some(first) = items.next() {
+        pairs.extend([first, items.next_if(|next| name(next) == name(&first)).unwrap_or(no_mate)]);
+    }
+    pairs
+}
+
+/// The records of `batch` as they are mapped, and their comments if those are wanted.
+fn records_of<'a>(
+    options: &Options,
+    batch: &'a Batch,
+    text: &'a mut Text,
+) -> Result<(Vec<Record<'a>>, Vec<&'a [u8]>), Fault> {
+    let copies_comments =
+        matches!(options.format, Format::Sam { style, .. } if style.copies_comments);
+    if !copies_comments && !options.mixes_singles {
+        return Ok((batch.records(text)?, Vec::new()));
+    }
+    let mut both = batch.with_comments(text)?;
+    if options.mixes_singles {
+        both = in_pairs(both, |(record, _)| record.name, (NO_MATE, b""));
+    }
+    let (records, comments) = both.into_iter().unzip();
+    Ok((records, if copies_comments { comments } else { Vec::new() }))
+}
+
+/// How many of `records` came from a file.
+fn count_real(records: &[Record]) -> usize {
+    records.iter().filter(|record| !record.name.is_empty()).count()
+}
+
 /// Appends `records` to `reads`, and counts those that are too long.
 pub fn pack(options: &Options, records: &[Record], reads: &mut Reads) -> Result<u64, Fault> {
     let mut too_long = 0;
     for (number, record) in records.iter().enumerate() {
         let mut add = || {
-            if let Format::Sam { .. } = options.format {
+            let is_sam = matches!(options.format, Format::Sam { .. });
+            if is_sam {
                 sam::check_name(record.name)?;
             }
             let first = records[number & !1].name;
             ensure!(
-                !options.inputs.are_paired() || first == record.name,
+                !options.inputs.are_paired() || first == record.name || record.name.is_empty(),
                 "the mates are out of step: {} is paired with {}",
                 quoted(&String::from_utf8_lossy(record.name)),
                 quoted(&String::from_utf8_lossy(first))
             );
             let is_skipped = options.skips_long && record.letters.len() > MAX_READ_LENGTH;
             too_long += u64::from(is_skipped);
-            reads.push(if is_skipped { &[] } else { record.letters })
+            reads.push_named(
+                if is_skipped { &[] } else { record.letters },
+                if is_sam { record.name } else { b"" },
+            )
         };
-        add().map_err(|cause| Fault { read: number, cause })?;
+        add().map_err(|cause| Fault { read: count_real(&records[..number]), cause })?;
     }
     Ok(too_long)
 }
@@ -92,7 +129,9 @@ impl<'a> Worker<'a> {
     /// Replaces the content of `output` with that of `batch`.
     pub fn process(&mut self, batch: &Batch, output: &mut Output) -> Result<(), Failure> {
         let (Pipeline { options, index, insert, .. }, start) = (self.pipeline, Instant::now());
-        let records = batch.records(&mut self.text)?;
+        let (records, comments) = records_of(options, batch, &mut self.text)?;
+        let fault = |read: usize, cause| Fault { read: count_real(&records[..read]), cause }.into();
+        output.reads = count_real(&records);
         self.reads.clear();
         self.tally.too_long += pack(options, &records, &mut self.reads)?;
         self.tally.parse_ms += elapsed_ms(start);
@@ -107,26 +146,29 @@ impl<'a> Worker<'a> {
             if let Some(read) = mapped.first_difference(expected) {
                 let (actual, expected) = (&mapped.outcomes[read], &expected.outcomes[read]);
                 let cause = Error::Mismatch(format!("{actual:?}, but {expected:?} on the CPU"));
-                return Err(Fault { read, cause }.into());
+                return Err(fault(read, cause));
             }
         }
         if options.verify {
-            common::baseline::count_compared(records.len());
-            let wrong =
-                mapped.first_misscored(index.reference(), &self.reads, index.settings().scoring);
-            if let Some(read) = wrong {
+            common::baseline::count_compared(output.reads);
+            if let Some(read) = index.first_misscored(&self.reads, mapped) {
                 let cause = Error::Mismatch("its alignment does not earn its score".into());
-                return Err(Fault { read, cause }.into());
+                return Err(fault(read, cause));
             }
         }
 
         let (start, reference, similarity) =
             (Instant::now(), index.reference(), options.similarity);
-        output.reads = records.len();
         output.main.clear();
         output.extended.clear();
         match self.pipeline.sam() {
-            Some(sam) => sam.write(&mut output.main, &records, mapped),
+            Some((sam, style)) => {
+                sam.write_in(style, &mut output.main, (&records, &comments), mapped);
+                self.tally.odd_names +=
+                    records.iter().filter(|record| !sam::is_read_name(record.name)).count() as u64;
+                self.tally.odd_comments +=
+                    comments.iter().filter(|comment| !sam::are_tags(comment)).count() as u64;
+            }
             None => tables::write_results(&mut output.main, reference, &records, mapped),
         }
         if options.writes_extended {
@@ -146,5 +188,7 @@ impl<'a> Worker<'a> {
         tally.map_ms += self.tally.map_ms;
         tally.second_ms += self.tally.second_ms;
         tally.too_long += self.tally.too_long;
+        tally.odd_names += self.tally.odd_names;
+        tally.odd_comments += self.tally.odd_comments;
     }
 }

@@ -109,6 +109,17 @@ pub fn map(scratch: &Scratch, arguments: &str, backend: Backend) -> Vec<Line> {
     sam::parse_checked(&text, &text_of(scratch.path("ref.fa")))
 }
 
+/// The same of `mem`.
+#[track_caller]
+pub fn mem(scratch: &Scratch, arguments: &str, backend: Backend) -> Vec<Line> {
+    let text = scratch.output_of(PROGRAM, &format!("mem ref.fa {arguments} --verify"), backend);
+    sam::parse_split(&text, &text_of(scratch.path("ref.fa")))
+}
+
+pub fn places(lines: &[Line]) -> Vec<String> {
+    lines.iter().map(Line::place).collect()
+}
+
 /// The extended table of `run ref.fa ARGUMENTS`, verified.
 #[track_caller]
 pub fn run(scratch: &Scratch, arguments: &str, backend: Backend) -> Vec<Row> {

@@ -12,6 +12,8 @@ use crate::support::{ARCHITECTURES, assert_compile_cleanly, assert_portable, gpu
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_every_variant() {
     let variants = [Kernel::Portable, Kernel::Tuned].into_iter().flat_map(Variant::all);
+    let uneven = Variant::for_length(Kernel::Tuned, 150).with_uneven_gaps(true);
+    let variants = variants.chain([uneven]);
     let sources = variants.flat_map(|variant| [variant.fill_source(), variant.walk_source()]);
     let sources = sources.chain([index_source(), vote_source(), ceiling_source()]);
     let all = sources.flat_map(|source| ARCHITECTURES.map(|arch| (source.clone(), arch)));

@@ -68,7 +68,7 @@ impl Line {
 
     fn check_alignment(&self, contig: &[u8]) {
         let kinds: String = self.runs().iter().map(|(_, kind)| kind).collect();
-        let aligned = kinds.trim_matches('S');
+        let aligned = kinds.trim_matches(['S', 'H']);
         assert!(
             aligned.starts_with('M') && aligned.ends_with('M') && !aligned.contains('S'),
             "{self:?}"
@@ -76,7 +76,7 @@ impl Line {
         assert!(kinds.as_bytes().windows(2).all(|two| two[0] != two[1]), "{self:?}");
         let (mut row, mut column) = (0, self.position as usize - 1);
         let (mut edits, mut matches, mut differences) = (0, 0, String::new());
-        for (length, kind) in self.runs() {
+        for (length, kind) in self.runs().into_iter().filter(|run| run.1 != 'H') {
             for step in 0..length {
                 let is_same = kind == 'M'
                     && self.bases.as_bytes()[row] == contig[column]
@@ -128,21 +128,59 @@ impl Line {
     }
 }
 
-/// The records of `sam`, which must be right for the `fasta` reference.
-pub fn parse_checked(sam: &str, fasta: &str) -> Vec<Line> {
+/// The records of `sam`.
+pub fn parse(sam: &str) -> Vec<Line> {
+    sam.lines().skip_while(|line| line.starts_with('@')).map(Line::parse).collect()
+}
+
+/// The same where reads have several. Each with bases must be right for the `fasta` reference, and
+/// the parts of a read must name each other.
+pub fn parse_split(sam: &str, fasta: &str) -> Vec<Line> {
+    let (lines, contigs) = (parse(sam), contigs_of(fasta));
+    let is_part = |line: &&Line| line.is_mapped() && line.bases != "*";
+    for read in lines.chunk_by(|a, b| a.name == b.name && a.flag & 0xc0 == b.flag & 0xc0) {
+        assert!(read.iter().enumerate().all(|(number, line)| line.has(0x900) == (number > 0)));
+        let entry = |line: &Line| {
+            let Line { contig, position, quality, .. } = line;
+            let (strand, cigar) =
+                (if line.has(0x10) { '-' } else { '+' }, line.cigar.replace('H', "S"));
+            format!("{contig},{position},{strand},{cigar},{quality},{};", line.tag("NM"))
+        };
+        for own in read.iter().filter(is_part) {
+            own.check_alignment(
+                contigs.iter().find(|(name, _)| *name == own.contig).unwrap().1.as_bytes(),
+            );
+            assert!(own.qualities.len() == own.bases.len() || own.qualities == "*");
+            let others: String = read
+                .iter()
+                .filter(is_part)
+                .filter(|&other| !std::ptr::eq(other, own))
+                .map(entry)
+                .collect();
+            assert_eq!(own.tags.get("SA").cloned().unwrap_or_default(), others);
+        }
+    }
+    lines
+}
+
+fn contigs_of(fasta: &str) -> Vec<(String, String)> {
     let contig = |record: &str| {
         let (header, bases) = record.split_once('\n').unwrap();
         (header.split(' ').next().unwrap().to_owned(), bases.replace('\n', "").to_uppercase())
     };
-    let contigs: Vec<_> = fasta.split('>').skip(1).map(contig).collect();
+    fasta.split('>').skip(1).map(contig).collect()
+}
+
+/// The records of `sam`, which must be right for the `fasta` reference.
+pub fn parse_checked(sam: &str, fasta: &str) -> Vec<Line> {
+    let contigs = contigs_of(fasta);
     let names: String = contigs
         .iter()
         .map(|(name, bases)| format!("@SQ\tSN:{name}\tLN:{}\n", bases.len()))
         .collect();
     assert!(sam.starts_with(&format!("@HD\tVN:1.6\tSO:unsorted\n{names}@")));
 
-    let lines: Vec<_> =
-        sam.lines().skip_while(|line| line.starts_with('@')).map(Line::parse).collect();
+    let lines = parse(sam);
     for (number, line) in lines.iter().enumerate() {
         assert!(line.quality <= 60 && line.flag < 0x100, "{line:?}");
         assert!(line.qualities == "*" || line.qualities.len() == line.bases.len(), "{line:?}");
