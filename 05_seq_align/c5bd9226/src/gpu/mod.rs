@@ -29,6 +29,8 @@ use crate::tasks::{self, Best, Task, Votes};
 
 /// The memory for the matrices of one launch.
 const MATRIX_BYTES: usize = 64 << 20;
+/// Fewer tasks than this leave most of a card idle.
+const FEW_TASKS: usize = 512;
 /// Pinning is slow, so a worker pins little.
 const PIECE_BYTES: usize = 512 << 10;
 /// The memory that a worker's buffers grow to, with batches of the usual size.
@@ -137,7 +139,10 @@ impl<'a> Engine<'a> {
         let (mut groups, mut start) = (Vec::new(), 0);
         while let Some(own) = tasks.get(start).map(variant) {
             let end = tasks.partition_point(|task| variant(task).class <= own.class);
-            groups.push((own, start..end));
+            // A launch takes as long as one matrix however few there are, so a few join the longer ones.
+            let few =
+                groups.pop_if(|(_, shorter): &mut (_, Range<usize>)| shorter.len() < FEW_TASKS);
+            groups.push((own, few.map_or(start, |(_, shorter)| shorter.start)..end));
             start = end;
         }
         Ok(groups)
