@@ -7,10 +7,11 @@ use common::Result;
 use common::gpu::Gpu;
 use seq_align::engine::Backend;
 use seq_align::files::fasta;
+use seq_align::files::sam::Sam;
 use seq_align::files::source::Inputs;
 use seq_align::files::tables::Similarity;
 use seq_align::gpu::Kernel;
-use seq_align::pipeline::{Feed, Format, Options, Pipeline};
+use seq_align::pipeline::{Encoding, Feed, Format, Layout, Options, Output, Pipeline};
 use seq_align::{Index, Settings};
 
 const BATCH_BYTES: usize = 2 << 20;
@@ -30,8 +31,8 @@ fn main() -> Result<()> {
     let index = &Index::new(&reference, Settings::affine(&reference), backend)?;
     let options = &Options {
         inputs,
-        mixes_singles: false,
-        format: Format::Sam { group: None, style: &Default::default() },
+        layout: Layout::Regular,
+        format: Format::Sam { group: None, style: &Default::default(), encoding: Encoding::Text },
         similarity: Similarity { identity: 0.9, coverage: 0.9 },
         writes_extended: false,
         skips_long: false,
@@ -39,7 +40,8 @@ fn main() -> Result<()> {
     };
 
     let pipeline = Pipeline { options, index, second: None, insert: None };
-    let print = |sam: &[u8], _: &[u8]| Ok(std::io::stdout().write_all(sam)?);
+    print!("{}", Sam { reference: &reference, group: None, is_paired: false }.header());
+    let print = |batch: &mut Output| Ok(std::io::stdout().write_all(&batch.main)?);
     let totals = pipeline.run(Feed::open(options, BATCH_BYTES)?, THREADS, |_| (), print)?;
     eprintln!("{} reads", totals.reads);
     Ok(())

@@ -15,11 +15,11 @@ import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-
 from compare import NOT_PRIMARY, UNMAPPED, grade
+from numpy.typing import NDArray
 
 THREADS = len(os.sched_getaffinity(0))
 LENGTHS, DIVERGENCES = [50, 100, 150, 250], [0.005, 0.02, 0.05]
@@ -31,7 +31,9 @@ REAL_REGION = "10000000-10100000"
 
 def shell(command: str) -> str:
     """What a pipeline prints."""
-    done = subprocess.run(["bash", "-o", "pipefail", "-c", command], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        ["bash", "-o", "pipefail", "-c", command], capture_output=True, text=True, check=False
+    )
     if done.returncode != 0:
         raise RuntimeError(f"{command}\n{done.stdout}{done.stderr}")
     return done.stdout
@@ -56,7 +58,10 @@ class Genome:
         """Each mapper's SAM file."""
         arguments = f"mem -t {THREADS} -R '@RG\\tID:1\\tSM:1\\tPL:ILLUMINA' genome.fa {reads}"
         shell(f"{self.program} {arguments} > {label}.ours.sam")
-        return {"seq_align": f"{label}.ours.sam", "bwa": made(f"{label}.bwa.sam", f"bwa {arguments}")}
+        return {
+            "seq_align": f"{label}.ours.sam",
+            "bwa": made(f"{label}.bwa.sam", f"bwa {arguments}"),
+        }
 
     def bams(self, label: str, reads: str) -> dict[str, str]:
         """The same, sorted and indexed."""
@@ -71,14 +76,18 @@ def simulated(label: str, source: str, pairs: int, length: int, divergence: floa
     files = [f"{label}_1.fq", f"{label}_2.fq"]
     if not Path(files[1]).exists():
         flags = f"-S 1 -h -e 0.005 -r {max(divergence - 0.005, 0)} -R 0.1 -d {2 * length + 150}"
-        shell(f"wgsim {flags} -N {pairs} -1 {length} -2 {length} {source} {' '.join(files)} > /dev/null")
+        shell(
+            f"wgsim {flags} -N {pairs} -1 {length} -2 {length} {source} {' '.join(files)} > /dev/null"
+        )
     return files
 
 
 def report(genome: Genome, label: str, files: list[str], length: int) -> None:
     """Prints both mappers' grades on the first reads alone, and on the pairs."""
     for kind, reads in [("single", files[0]), ("paired", " ".join(files))]:
-        grades = (grade(Path(sam), length) for sam in genome.sams(f"{label}_{kind}", reads).values())
+        grades = (
+            grade(Path(sam), length) for sam in genome.sams(f"{label}_{kind}", reads).values()
+        )
         print(f"{label:22} {kind}", *grades, sep=" |", flush=True)
 
 
@@ -87,13 +96,15 @@ def accuracy(genome: Genome, args: argparse.Namespace) -> None:
     for length in LENGTHS:
         for divergence in DIVERGENCES:
             label = f"{length}_bases_{divergence}"
-            report(genome, label, simulated(label, "genome.fa", args.pairs, length, divergence), length)
+            report(
+                genome, label, simulated(label, "genome.fa", args.pairs, length, divergence), length
+            )
 
 
 def repeat_regions(bases: str) -> dict[str, NDArray[np.bool_]]:
     """Which pieces of 100 bases are in minisatellites, and which in segmental duplications."""
     letters = np.frombuffer(bases.encode(), np.uint8)
-    words = np.zeros(len(letters) - 23, np.uint64)
+    words: NDArray[Any] = np.zeros(len(letters) - 23, np.uint64)
     for offset in range(24):
         words = words << np.uint64(2) | (letters[offset:][: len(words)] >> 1 & 3)
     order = np.argsort(words, kind="stable")
@@ -121,7 +132,11 @@ def repeats(genome: Genome, args: argparse.Namespace) -> None:
         for label, is_in in repeat_regions(genome.bases).items():
             edges = 100 * np.flatnonzero(np.diff(np.r_[False, is_in, False])).reshape(-1, 2)
             spans = [(start - 150, end + 150) for start, end in edges if end - start >= 400]
-            Path(f"{label}.fa").write_text("".join(f">{genome.name}@{start}\n{genome.bases[start:end]}\n" for start, end in spans))
+            Path(f"{label}.fa").write_text(
+                "".join(
+                    f">{genome.name}@{start}\n{genome.bases[start:end]}\n" for start, end in spans
+                )
+            )
     for label in ["minisatellites", "duplications"]:
         report(genome, label, simulated(label, f"{label}.fa", args.pairs // 2, 150, 0.006), 150)
 
@@ -129,9 +144,15 @@ def repeats(genome: Genome, args: argparse.Namespace) -> None:
 def slack(bases: str, kind: str, start: int, end: int) -> int:
     """How far a breakpoint can slide without changing the patient's sequence."""
     pairs: list[Callable[[int], bool]] = (
-        [lambda n: bases[start + n] + bases[end - 1 - n] in "ATA CGC", lambda n: bases[start - 1 - n] + bases[end + n] in "ATA CGC"]
+        [
+            lambda n: bases[start + n] + bases[end - 1 - n] in "ATA CGC",
+            lambda n: bases[start - 1 - n] + bases[end + n] in "ATA CGC",
+        ]
         if kind == "INV"
-        else [lambda n: bases[start + n] == bases[end + n], lambda n: bases[start - 1 - n] == bases[end - 1 - n]]
+        else [
+            lambda n: bases[start + n] == bases[end + n],
+            lambda n: bases[start - 1 - n] == bases[end - 1 - n],
+        ]
     )
     return max(next(n for n in range(1000) if not is_same(n)) for is_same in pairs)
 
@@ -143,18 +164,33 @@ def variants(genome: Genome, _: argparse.Namespace) -> None:
         (kind, size), first = EVENTS[number % len(EVENTS)], PATIENT_START + number * EVENT_SPACING
         start = first + EVENT_SPACING // 2
         piece = bases[start : start + size]
-        changed = {"DEL": "", "DUP": 2 * piece, "INV": piece[::-1].translate(str.maketrans("ACGT", "TGCA"))}
+        changed = {
+            "DEL": "",
+            "DUP": 2 * piece,
+            "INV": piece[::-1].translate(str.maketrans("ACGT", "TGCA")),
+        }
         patient += [bases[first:start], changed[kind], bases[start + size : first + EVENT_SPACING]]
         planted.append((kind, start, start + size))
     span = EVENT_COUNT * EVENT_SPACING
-    Path("patient.fa").write_text(f">changed\n{''.join(patient)}\n>same\n{bases[PATIENT_START:][:span]}\n")
+    Path("patient.fa").write_text(
+        f">changed\n{''.join(patient)}\n>same\n{bases[PATIENT_START:][:span]}\n"
+    )
     files = simulated("patient", "patient.fa", DEPTH * span // 300, 150, 0.006)
     for mapper, bam in genome.bams("patient", " ".join(files)).items():
         shell(f"delly call -g genome.fa -o {bam}.bcf {bam}")
         table = shell(f"bcftools query -i 'FILTER=\"PASS\"' -f '%SVTYPE %POS %END\\n' {bam}.bcf")
-        calls = [(kind, int(start), int(end)) for kind, start, end in map(str.split, table.splitlines())]
+        calls = [
+            (kind, int(start), int(end)) for kind, start, end in map(str.split, table.splitlines())
+        ]
         misses = [
-            min((max(abs(own[1] - call[1]), abs(own[2] - call[2])) for call in calls if call[0] == own[0]), default=span)
+            min(
+                (
+                    max(abs(own[1] - call[1]), abs(own[2] - call[2]))
+                    for call in calls
+                    if call[0] == own[0]
+                ),
+                default=span,
+            )
             - slack(bases, *own)
             for own in planted
         ]
@@ -174,17 +210,27 @@ def real(genome: Genome, args: argparse.Namespace) -> None:
     """NA12878's pairs: agreement with bwa, Genome in a Bottle's variants, and Picard's verdict."""
     bams = genome.bams("real", f"{args.real}/na12878_1.fq.gz {args.real}/na12878_2.fq.gz")
     ours = {read: position for read, position, _ in primaries(bams["seq_align"])}
-    sure = [ours.get(read) == position for read, position, quality in primaries(bams["bwa"]) if quality >= 30]
+    sure = [
+        ours.get(read) == position
+        for read, position, quality in primaries(bams["bwa"])
+        if quality >= 30
+    ]
     print(f"{100 * sum(sure) / len(sure):.3f}% of bwa's {len(sure)} sure reads are at its position")
     with (args.real / "na12878.giab.tsv").open() as file:
-        truth = {f"{row['pos']} {row['ref']} {alt}" for row in csv.DictReader(file, delimiter="\t") for alt in row["alt"].split(",")}
+        truth = {
+            f"{row['pos']} {row['ref']} {alt}"
+            for row in csv.DictReader(file, delimiter="\t")
+            for alt in row["alt"].split(",")
+        }
     for mapper, bam in bams.items():
         calls = shell(
             f"bcftools mpileup -f genome.fa -r {genome.name}:{REAL_REGION} {bam} | bcftools call -mv"
             " | bcftools norm -m- -f genome.fa | bcftools query -i 'QUAL>=20' -f '%POS %REF %ALT\\n'"
         ).splitlines()
         verdict = shell(f"PicardCommandLine ValidateSamFile -I {bam} -R genome.fa").splitlines()[-1]
-        print(f"{mapper:10} {len(truth & set(calls))} of {len(truth)} true variants, in {len(calls)} calls; {verdict}")
+        print(
+            f"{mapper:10} {len(truth & set(calls))} of {len(truth)} true variants, in {len(calls)} calls; {verdict}"
+        )
 
 
 def main() -> None:
@@ -196,12 +242,16 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="where to work")
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--pairs", type=int, default=100_000, help="of each simulated set")
-    parser.add_argument("--real", type=lambda path: Path(path).resolve(), help="the folder of NA12878's files")
+    parser.add_argument(
+        "--real", type=lambda path: Path(path).resolve(), help="the folder of NA12878's files"
+    )
     args = parser.parse_args()
     program, chromosome = args.program.resolve(), args.chromosome.resolve()
     args.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(args.folder)
-    header, _, lines = Path(made("genome.fa", f"zcat -f '{chromosome}'")).read_text().partition("\n")
+    header, _, lines = (
+        Path(made("genome.fa", f"zcat -f '{chromosome}'")).read_text().partition("\n")
+    )
     made("indexed", "bwa index genome.fa && samtools faidx genome.fa")
     genome = Genome(header[1:].split()[0], lines.replace("\n", "").upper(), f"'{program}'")
     for part in args.parts:

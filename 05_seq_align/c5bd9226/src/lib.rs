@@ -34,6 +34,7 @@ pub mod samples;
 mod scoring;
 mod seeds;
 mod settings;
+pub mod sorting;
 mod tasks;
 
 pub use mapping::{Index, Mapper, Settings};

@@ -17,7 +17,6 @@ pub use framework::Framework;
 use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
-use crate::cli::value_name;
 use crate::program::{Program, main_with};
 use crate::{Error, Result, invalid};
 
@@ -35,10 +34,7 @@ impl From<Error> for PyErr {
 
 /// The value that `text` names, for the argument `what`.
 pub fn named<T: ValueEnum>(what: &str, text: &str) -> Result<T> {
-    T::from_str(text, true).map_err(|_| {
-        let names: Vec<_> = T::value_variants().iter().map(value_name).collect();
-        invalid!("{what} is {text:?}, but must be one of {}", names.join(", "))
-    })
+    crate::parse::named(text).map_err(|cause| invalid!("{what} is {text:?}: {cause}"))
 }
 
 /// Runs the program with `sys.argv`, and gives its exit code.

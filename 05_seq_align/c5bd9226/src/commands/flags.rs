@@ -2,15 +2,18 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, value_parser};
+use clap::{ArgGroup, Args, value_parser};
+use common::Result;
 use common::cli::JobFlags;
 use common::parse::fraction;
 
+use super::bam_flags::BamFlags;
+use super::lanes::{Lane, LaneFlags};
 use super::request::{Beyond, Format, Request};
 use crate::files::alts;
-use crate::files::sam::ReadGroup;
 use crate::files::source::Inputs;
 use crate::mapping::{InsertSize, Rules};
+use crate::pipeline::Layout;
 
 pub const SIMILAR_IDENTITY: f64 = 0.95;
 pub const SIMILAR_COVERAGE: f64 = 0.9;
@@ -31,34 +34,31 @@ pub struct RunArgs {
 
 /// The flags of `map`.
 #[derive(Args, Debug)]
+#[command(group = ArgGroup::new("pairs").args(["mates", "interleaved", "lanes"]).multiple(true))]
 pub struct MapArgs {
     /// The genomes: FASTA or FASTQ, plain or gzip
     reference: PathBuf,
-    /// The reads: FASTQ or FASTA, plain or gzip; - is standard input
-    reads: PathBuf,
-    /// Their mates, in the same order
-    #[arg(group = "pairs")]
-    mates: Option<PathBuf>,
+    #[command(flatten)]
+    reads: LaneFlags,
     /// Each read is followed by its mate
-    #[arg(short = 'p', long, group = "pairs")]
+    #[arg(short = 'p', long)]
     interleaved: bool,
-    /// The lengths of the fragments [default: estimated from the first 2048 pairs]
+    /// The lengths of the fragments [default: estimated from each lane's first 2048 pairs]
     #[arg(short = 'I', long, value_name = "MEAN,DEVIATION[,MAX[,MIN]]", requires = "pairs")]
     insert_size: Option<InsertSize>,
-    /// A header line such as '@RG\tID:lane1\tSM:patient', or one name for both
-    #[arg(short = 'R', long, value_name = "LINE")]
-    read_group: Option<ReadGroup>,
     /// Write the other parts of a split read as supplementary records
     #[arg(long)]
     split: bool,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    bam: BamFlags,
 }
 
 /// The flags that both have.
 #[derive(Args, Debug)]
 pub struct Options {
-    /// The results
+    /// The results; for `map`, BAM or zipped SAM if FILE ends in .bam or .gz
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     pub output: PathBuf,
     /// A table with each read's class, place, strand, score and identity
@@ -124,7 +124,11 @@ impl RunArgs {
     pub fn request(&self) -> Request<'_> {
         Request {
             reference: &self.reference,
-            inputs: Inputs::Single(self.reads.clone()),
+            lanes: vec![Lane {
+                inputs: Inputs::Single(self.reads.clone()),
+                layout: Layout::Regular,
+                group: None,
+            }],
             format: Format::Course { both_strands: self.both_strands },
             insert: None,
             options: &self.options,
@@ -134,26 +138,21 @@ impl RunArgs {
 }
 
 impl MapArgs {
-    pub fn request(&self) -> Request<'_> {
-        let inputs = match self.mates.clone() {
-            Some(mates) => Inputs::Mates([self.reads.clone(), mates]),
-            None if self.interleaved => Inputs::Interleaved(self.reads.clone()),
-            None => Inputs::Single(self.reads.clone()),
-        };
-        let format = Format::Sam { group: self.read_group.as_ref() };
-        let insert = self.insert_size.as_ref();
+    pub fn request(&self) -> Result<Request<'_>> {
         let beyond = Beyond {
             rules: Rules { splits: self.split, ..Rules::default() },
             alts: alts::beside(&self.reference),
+            inputs: self.reads.lanes.iter().cloned().collect(),
+            bam: self.bam.clone(),
             ..Beyond::default()
         };
-        Request {
+        Ok(Request {
             reference: &self.reference,
-            inputs,
-            format,
-            insert,
+            lanes: self.reads.lanes(self.interleaved.then_some(Layout::Regular))?,
+            format: Format::Sam(self.bam.container(&self.options.output)?),
+            insert: self.insert_size.as_ref(),
             options: &self.options,
             beyond,
-        }
+        })
     }
 }

@@ -10,13 +10,15 @@ use common::parse::{fraction, positive};
 use common::report::{Verbosity, note, set_verbosity};
 use common::{Error, InFile, Result, ensure, invalid};
 
+use super::bam_flags::BamFlags;
 use super::flags::{Options, SIMILAR_COVERAGE, SIMILAR_IDENTITY, SearchFlags};
+use super::lanes::LaneFlags;
 use super::request::{Beyond, Format, Request};
 use super::{DeviceFlags, run};
 use crate::files::alts;
-use crate::files::sam::{ReadGroup, Style, header_lines};
-use crate::files::source::Inputs;
+use crate::files::sam::{Style, header_lines};
 use crate::mapping::{Alternatives, InsertSize, Rules};
+use crate::pipeline::Layout;
 use crate::{Gap, Scoring};
 
 const MAX_HEADER_BYTES: u64 = 100_000_000;
@@ -54,11 +56,8 @@ fn insert_size(text: &str) -> Result<InsertSize> {
 pub struct Args {
     /// FASTA, plain or gzip, or the prefix of a bwa index that has it beside it
     reference: PathBuf,
-    /// The reads: FASTQ or FASTA, plain or gzip; - is standard input
-    reads: PathBuf,
-    /// Their mates, in the same order
-    #[arg(conflicts_with = "pairs_by_name")]
-    mates: Option<PathBuf>,
+    #[command(flatten)]
+    reads: LaneFlags,
     /// Print help
     #[arg(long, action = ArgAction::Help)]
     help: Option<bool>,
@@ -79,7 +78,7 @@ pub struct Args {
     insert_size: Option<InsertSize>,
     /// Two reads of one name in a row are a pair, and any other is single
     #[arg(short = 'p')]
-    pairs_by_name: bool,
+    interleaved: bool,
     /// Ignore REFERENCE.alt
     #[arg(short = 'j')]
     ignores_alts: bool,
@@ -95,6 +94,8 @@ pub struct Args {
     scores: ScoreFlags,
     #[command(flatten)]
     output: OutputFlags,
+    #[command(flatten)]
+    bam: BamFlags,
     #[command(flatten)]
     foreign: ForeignFlags,
 }
@@ -128,12 +129,9 @@ struct ScoreFlags {
 #[derive(clap::Args, Debug)]
 #[command(next_help_heading = "Output")]
 struct OutputFlags {
-    /// The SAM file
+    /// SAM, or BAM or zipped SAM if FILE ends in .bam or .gz
     #[arg(short = 'o', short_alias = 'f', value_name = "FILE", default_value = "-")]
     path: PathBuf,
-    /// A header line such as '@RG\tID:lane1\tSM:patient'
-    #[arg(short = 'R', value_name = "LINE")]
-    read_group: Option<ReadGroup>,
     /// A header line, if it starts with @, or else a file of them; may be repeated
     #[arg(short = 'H', value_name = "LINE|FILE")]
     header: Vec<String>,
@@ -271,6 +269,7 @@ impl OutputFlags {
         Ok(Style {
             header_lines: lines.collect::<Result<Vec<_>>>()?.concat(),
             command_line: Some(words.join(" ")),
+            is_sorted: false,
             has_mate_quality: true,
             clips_softly: self.clips_softly,
             marks_parts_secondary: self.marks_parts_secondary,
@@ -339,7 +338,7 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     if args.thread_count.is_none() && rayon::current_num_threads() == 1 {
         note("using one thread, as bwa does; give -t for more");
     }
-    let (fasta, reads) = (fasta_of(&args.reference)?, args.reads.clone());
+    let fasta = fasta_of(&args.reference)?;
     let options = Options {
         output: args.output.path.clone(),
         extended: None,
@@ -351,27 +350,21 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
         job: args.job.clone(),
         search: args.scores.search(),
     };
-    let inputs = match args.mates.clone() {
-        Some(mates) => Inputs::Mates([reads, mates]),
-        None if args.pairs_by_name => Inputs::Interleaved(reads),
-        None => Inputs::Single(reads),
-    };
     let beyond = Beyond {
         rules: args.rules(),
         style: args.output.style()?,
-        mixes_singles: args.pairs_by_name,
+        bam: args.bam.clone(),
         alts: alts::beside(&args.reference)
             .or_else(|| alts::beside(&fasta))
             .filter(|_| !args.ignores_alts),
-        inputs: args.output.header_files().collect(),
+        inputs: args.output.header_files().chain(args.reads.lanes.clone()).collect(),
         sure_match: args.sure_match,
     };
-    let (format, insert) = (
-        Format::Sam { group: args.output.read_group.as_ref() },
-        args.insert_size.as_ref().filter(|_| inputs.are_paired()),
-    );
+    let lanes = args.reads.lanes(args.interleaved.then_some(Layout::Mixed))?;
+    let (format, insert) =
+        (Format::Sam(args.bam.container(&options.output)?), args.insert_size.as_ref());
     run::execute(
-        &Request { reference: &fasta, inputs, format, insert, options: &options, beyond },
+        &Request { reference: &fasta, lanes, format, insert, options: &options, beyond },
         device,
     )
 }

@@ -1,9 +1,11 @@
 //! The command line: the only part of the crate that prints.
 
+mod bam_flags;
 mod bench;
 mod demo;
 mod flags;
 mod generate;
+mod lanes;
 mod mem;
 mod outputs;
 mod request;
@@ -25,7 +27,7 @@ type Job = common::job::Job<Kernel>;
 pub enum Command {
     /// The course's job: a line with the origin of each read
     Run(flags::RunArgs),
-    /// Map reads or pairs, and write SAM
+    /// Map reads or pairs, and write SAM or BAM
     Map(flags::MapArgs),
     /// The same with the command line of bwa mem, and its split reads
     Mem(mem::Args),
@@ -46,7 +48,7 @@ impl Program for Command {
     fn execute(&self, device: &DeviceFlags) -> Result<()> {
         match self {
             Self::Run(args) => run::execute(&args.request(), device),
-            Self::Map(args) => run::execute(&args.request(), device),
+            Self::Map(args) => run::execute(&args.request()?, device),
             Self::Mem(args) => mem::execute(args, device),
             Self::Gen(command) => generate::execute(command),
             Self::Bench(args) => bench::execute(args, device),

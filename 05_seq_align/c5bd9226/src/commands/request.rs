@@ -4,37 +4,40 @@ use std::path::{Path, PathBuf};
 
 use common::Result;
 
+use super::bam_flags::{BamFlags, Container};
 use super::flags::Options;
-use crate::files::sam::{ReadGroup, Style};
-use crate::files::source::Inputs;
+use super::lanes::Lane;
+use crate::files::sam::Style;
 use crate::files::tables::Similarity;
 use crate::mapping::{InsertSize, Rules, Threshold};
+use crate::pipeline::{Encoding, Layout};
+use crate::sorting::Libraries;
 use crate::{Reference, Scoring, Seeding, Settings, pipeline};
 
 /// What the main output holds.
 #[derive(Clone, Copy, Debug)]
-pub enum Format<'a> {
+pub enum Format {
     Course { both_strands: bool },
-    Sam { group: Option<&'a ReadGroup> },
+    Sam(Container),
 }
 
 /// A job, whichever command asked for it.
 #[derive(Debug)]
 pub struct Request<'a> {
     pub reference: &'a Path,
-    pub inputs: Inputs,
-    pub format: Format<'a>,
+    pub lanes: Vec<Lane>,
+    pub format: Format,
     pub insert: Option<&'a InsertSize>,
     pub options: &'a Options,
     pub beyond: Beyond,
 }
 
-/// What `mem` can ask for beyond the options.
+/// What `map` and `mem` can ask for beyond the options.
 #[derive(Debug, Default)]
 pub struct Beyond {
     pub rules: Rules,
     pub style: Style,
-    pub mixes_singles: bool,
+    pub bam: BamFlags,
     /// The list of ALT contigs.
     pub alts: Option<PathBuf>,
     /// Other files that it has read.
@@ -54,15 +57,38 @@ impl Request<'_> {
         (self.options.batch_size.unwrap_or(usual) as usize) << 10
     }
 
-    /// What the pipeline must know.
-    pub fn for_pipeline(&self) -> pipeline::Options<'_> {
+    /// All files of reads.
+    pub fn read_files(&self) -> impl Iterator<Item = &Path> {
+        self.lanes.iter().flat_map(|lane| lane.inputs.paths()).map(PathBuf::as_path)
+    }
+
+    /// How the records of `lane` are written. The comments of a BAM's reads are its tags.
+    pub fn style_of(&self, lane: &Lane) -> Style {
+        let usual = &self.beyond.style;
+        Style {
+            copies_comments: usual.copies_comments || matches!(lane.layout, Layout::Bam { .. }),
+            ..usual.clone()
+        }
+    }
+
+    /// What the pipeline must know of `lane`. Opening its files needs no `libraries`.
+    pub fn for_pipeline<'a>(
+        &self,
+        lane: &'a Lane,
+        style: &'a Style,
+        libraries: Option<&'a Libraries>,
+    ) -> pipeline::Options<'a> {
         let Options { similar_identity, similar_coverage, .. } = *self.options;
+        let sam = |encoding| pipeline::Format::Sam { group: lane.group.as_ref(), style, encoding };
         pipeline::Options {
-            inputs: &self.inputs,
-            mixes_singles: self.beyond.mixes_singles,
+            inputs: &lane.inputs,
+            layout: lane.layout,
             format: match self.format {
                 Format::Course { .. } => pipeline::Format::Course,
-                Format::Sam { group } => pipeline::Format::Sam { group, style: &self.beyond.style },
+                Format::Sam(Container::Sam) => sam(Encoding::Text),
+                Format::Sam(Container::ZippedSam) => sam(Encoding::Zipped),
+                Format::Sam(Container::Bam) => sam(Encoding::Bam),
+                Format::Sam(Container::SortedBam) => sam(Encoding::Sortable(libraries)),
             },
             similarity: Similarity { identity: similar_identity, coverage: similar_coverage },
             writes_extended: self.options.extended.is_some(),
@@ -92,7 +118,7 @@ impl Request<'_> {
             Format::Course { both_strands } => {
                 Settings { both_strands, ..Settings::course(reference) }
             }
-            Format::Sam { .. } => Settings::affine(reference),
+            Format::Sam(_) => Settings::affine(reference),
         };
         let threshold =
             flags.threshold.map(Threshold::Fraction).or(flags.min_score.map(Threshold::Score));

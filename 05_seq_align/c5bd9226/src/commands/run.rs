@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use common::InFile;
-use common::cli::present;
 use common::input::quoted;
 use common::input::{file_len, has_extension};
 use common::report;
@@ -12,7 +11,8 @@ use common::timing::elapsed_ms;
 use common::work::Work;
 use common::{Error, Result, ensure};
 
-use super::outputs::Files;
+use super::lanes::Lane;
+use super::outputs::{self, Files};
 use super::request::{Format, Request};
 use super::totals::log_setting;
 use super::{DeviceFlags, Job};
@@ -20,7 +20,7 @@ use crate::engine::Backend;
 use crate::files::{alts, fasta, sam};
 use crate::gpu::WORKER_BYTES;
 use crate::mapping::InsertSize;
-use crate::pipeline::{Feed, Pipeline};
+use crate::pipeline::{Feed, Pipeline, Totals};
 use crate::{Index, Reference};
 
 /// What a core of the CPU path spends beyond the host's share of a GPU job, for a byte of the
@@ -38,10 +38,16 @@ fn total_bytes<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Option<u64> {
 /// The size of the job, if its inputs are regular files and it has seeds.
 fn work(request: &Request) -> Option<Work> {
     let text_bytes = |path: &Path| {
-        Some(file_len(path).ok()? as f64 * if has_extension(path, "gz") { ZIPPED } else { 1.0 })
+        Some(
+            file_len(path).ok()? as f64
+                * if has_extension(path, "gz") || has_extension(path, "bam") {
+                    ZIPPED
+                } else {
+                    1.0
+                },
+        )
     };
-    let reads: f64 =
-        request.inputs.paths().iter().map(|path| text_bytes(path)).sum::<Option<_>>()?;
+    let reads: f64 = request.read_files().map(text_bytes).sum::<Option<_>>()?;
     let core_ns = INDEX_NS * text_bytes(request.reference)? + MAP_NS * reads;
     (!request.is_exhaustive()).then_some(Work::parallel(core_ns, 0.0))
 }
@@ -55,27 +61,30 @@ fn fitting_workers(backend: Backend) -> Result<usize> {
     }
 }
 
+fn open(request: &Request, lane: &Lane) -> Result<Feed> {
+    Feed::open(&request.for_pipeline(lane, &request.beyond.style, None), request.batch_bytes())
+}
+
 /// Does the job.
 pub fn execute(request: &Request, device: &DeviceFlags) -> Result<()> {
     let (start, options, scoring) = (Instant::now(), request.options, request.scoring()?);
-    let (beyond, for_pipeline) = (&request.beyond, request.for_pipeline());
-    let reads = || request.inputs.paths().iter().map(PathBuf::as_path);
-    let inputs: Vec<_> = reads()
-        .chain([request.reference])
-        .chain(beyond.alts.iter().chain(&beyond.inputs).map(PathBuf::as_path))
-        .collect();
+    let beyond = &request.beyond;
+    let others = beyond.alts.iter().chain(&beyond.inputs).map(PathBuf::as_path);
+    let inputs: Vec<_> = request.read_files().chain([request.reference]).chain(others).collect();
     let piped = inputs.iter().filter(|&&path| path == Path::new("-")).count();
     ensure!(piped <= 1, "only one file can come from standard input");
-    let outputs =
-        present([Some(&options.output), options.extended.as_ref(), options.summary.as_ref()]);
-    let mut feed = Feed::open(&for_pipeline, request.batch_bytes())?;
+    let outputs = outputs::paths(request);
+    let outputs: Vec<_> = outputs.iter().map(PathBuf::as_path).collect();
+    // The first lane is read while the device starts. A later one's file must not be missed hours in.
+    let mut first_feed = Some(open(request, &request.lanes[0])?);
+    let mut later = request.lanes[1..].iter().flat_map(|lane| lane.inputs.paths());
+    later.try_for_each(|path| path.metadata().map(drop).in_file(path))?;
 
     let device = device.for_work(work(request).unwrap_or(Work::UNKNOWN), &options.job);
     let load = || read_reference(request);
     let (mut job, (reference, warnings)) =
         Job::begin_while(start, [&inputs, &outputs], &options.job, &device, load)?;
     warnings.iter().for_each(report::warn);
-    let mut files = Files::create(request)?;
 
     let (indexing, settings) = (Instant::now(), request.settings(&reference, scoring));
     let (index, workers) = job.or_on_cpu(|backend| {
@@ -90,34 +99,45 @@ pub fn execute(request: &Request, device: &DeviceFlags) -> Result<()> {
         .then(|| Index::with_rules(&reference, settings, beyond.rules, Default::default()))
         .transpose()?;
 
-    let mapping = Instant::now();
-    let insert = match request.insert {
-        None if request.inputs.are_paired() => Some(
-            feed.estimate_insert_size(&index, &for_pipeline)?.unwrap_or_else(assumed_insert_size),
-        ),
-        given => given.cloned(),
-    };
-    let pipeline = Pipeline {
-        options: &for_pipeline,
-        index: &index,
-        second: second.as_ref(),
-        insert: insert.as_ref(),
-    };
-    let bar = total_bytes(reads()).map(|bytes| report::progress(bytes as usize));
-    let progress = |bytes| bar.iter().for_each(|bar| bar.set_position(bytes));
-    let totals =
-        pipeline.run(feed, workers, progress, |main, extended| files.write(main, extended))?;
+    let (mapping, mut files) = (Instant::now(), Files::create(request, &reference)?);
+    let (libraries, bar) = (
+        files.libraries.clone(),
+        total_bytes(request.read_files()).map(|bytes| report::progress(bytes as usize)),
+    );
+    let (mut totals, mut first_insert) = (None::<Totals>, None);
+    for lane in &request.lanes {
+        let mut feed = first_feed.take().map_or_else(|| open(request, lane), Ok)?;
+        let style = request.style_of(lane);
+        let options = &request.for_pipeline(lane, &style, libraries.as_ref());
+        let insert = match request.insert {
+            _ if !lane.inputs.are_paired() => None,
+            None => Some(
+                feed.estimate_insert_size(&index, options)?.unwrap_or_else(assumed_insert_size),
+            ),
+            given => given.cloned(),
+        };
+        let pipeline =
+            Pipeline { options, index: &index, second: second.as_ref(), insert: insert.as_ref() };
+        let before = bar.as_ref().map_or(0, |bar| bar.position());
+        let progress = |bytes| bar.iter().for_each(|bar| bar.set_position(before + bytes));
+        let own = pipeline.run(feed, workers, progress, |output| files.write(output))?;
+        own.warn(&lane.inputs.paths()[0]);
+        first_insert = first_insert.or(insert);
+        match &mut totals {
+            Some(totals) => *totals += own,
+            None => totals = Some(own),
+        }
+    }
     drop(bar);
-    files.commit(|| totals.summary.table(&reference))?;
-    let mapping_ms = elapsed_ms(mapping);
-    totals.warn(&request.inputs.paths()[0]);
+    let (totals, mapping_ms) = (totals.expect("there is a lane"), elapsed_ms(mapping));
 
     let device_bytes = index.peak_device_bytes(totals.tally.effort);
     drop((index, second));
-    log_setting(&mut job.log, &reference, settings, insert.as_ref());
+    log_setting(&mut job.log, &reference, settings, first_insert.as_ref());
     job.log.measure("index_ms", index_ms);
     totals.log(&mut job, mapping_ms);
     device_bytes.inspect(|&bytes| job.log.set("peak_device_bytes", bytes));
+    files.commit(|| totals.summary.table(&reference), &mut job.log)?;
     job.log_total_time();
     job.finish(|_| ())
 }
@@ -130,7 +150,7 @@ fn read_reference(request: &Request) -> Result<(Reference, Vec<String>)> {
     {
         warnings.push(format!("{} names none of its contigs", list.display()));
     }
-    if let Format::Sam { .. } = request.format {
+    if let Format::Sam(_) = request.format {
         let mut odd =
             reference.contigs().iter().filter(|contig| !sam::is_contig_name(&contig.name));
         warnings.extend(odd.next().map(|first| {

@@ -7,7 +7,7 @@ use common::input::unzipped;
 use flate2::bufread::GzDecoder;
 use rayon::prelude::*;
 
-const HEADER_BYTES: usize = 18;
+pub const HEADER_BYTES: usize = 18;
 /// The most that a member holds.
 const MAX_MEMBER_BYTES: usize = 1 << 16;
 const READ_BYTES: usize = 1 << 20;
@@ -15,7 +15,7 @@ const READ_BYTES: usize = 1 << 20;
 const MEMBERS_AT_ONCE: usize = 128;
 
 /// The length of the BGZF member with this header, if it is one.
-fn member_bytes(header: &[u8; HEADER_BYTES]) -> Option<usize> {
+pub fn member_bytes(header: &[u8; HEADER_BYTES]) -> Option<usize> {
     match *header {
         [0x1f, 0x8b, 8, 4, .., 6, 0, b'B', b'C', 2, 0, low, high] => {
             Some(usize::from(u16::from_le_bytes([low, high])) + 1)

@@ -1,14 +1,18 @@
 //! The formats: references and reads in, SAM and tables out.
 
 pub mod alts;
+pub mod bam;
 mod bgzf;
 pub mod fasta;
+mod gzip;
+pub mod lanes;
 mod read_group;
 pub mod records;
 pub mod sam;
 pub mod source;
 mod stream;
 pub mod tables;
+pub mod zipper;
 
 use common::input::{open, other_format};
 

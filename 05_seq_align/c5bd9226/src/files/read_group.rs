@@ -11,6 +11,13 @@ pub struct ReadGroup {
     pub(super) line: String,
 }
 
+impl ReadGroup {
+    /// Its line of the header, without the line's end.
+    pub fn line(&self) -> &str {
+        self.line.trim_end_matches('\n')
+    }
+}
+
 impl FromStr for ReadGroup {
     type Err = Error;
 

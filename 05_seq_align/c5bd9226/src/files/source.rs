@@ -1,7 +1,7 @@
 //! Cutting the input into batches, in order and in bounded memory.
 
 use std::fs::File;
-use std::io::Seek;
+use std::io::{Read, Seek};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use common::{Error, InFile, Result, invalid};
 
+use super::bam::AsFastq;
 use super::records::{Chunk, Record};
 use super::stream::{MAX_RECORD_BYTES, Share, Stream};
 
@@ -142,7 +143,8 @@ impl Source {
         let cutter = match spans {
             Some(spans) => spans,
             None => {
-                let start = |path: &PathBuf| Stream::start(super::open(path)?, taken.clone());
+                let start =
+                    |path: &PathBuf| Stream::start(text_of(path, inputs.paths().len(), &taken)?);
                 let together = if matches!(inputs, Inputs::Interleaved(_)) { 2 } else { 1 };
                 Cutter::Streams(inputs.paths().iter().map(start).collect::<Result<_>>()?, together)
             }
@@ -154,10 +156,17 @@ impl Source {
     pub fn open_mixed(path: &Path, batch_bytes: usize) -> Result<Self> {
         let taken = Arc::<AtomicU64>::default();
         Ok(Self {
-            cutter: Cutter::Mixed(Stream::start(super::open(path)?, taken.clone())?),
+            cutter: Cutter::Mixed(Stream::start(text_of(path, 1, &taken)?)?),
             batch_bytes,
             taken,
         })
+    }
+
+    /// The same for unaligned BAM. A read's comment has its barcodes, and its group if it `keeps_groups`.
+    pub fn open_bam(path: &Path, keeps_groups: bool, batch_bytes: usize) -> Result<Self> {
+        let taken = Arc::<AtomicU64>::default();
+        let fastq = AsFastq::new(text_of(path, 1, &taken)?, keeps_groups).in_file(path)?;
+        Ok(Self { cutter: Cutter::Mixed(Stream::start(Box::new(fastq))?), batch_bytes, taken })
     }
 
     /// The bytes that have been taken from the files.
@@ -192,6 +201,12 @@ impl Source {
         }
         Ok(content?.map(Batch))
     }
+}
+
+/// The text of one of so many `files` that are read together.
+fn text_of(path: &Path, files: usize, progress: &Arc<AtomicU64>) -> Result<Box<dyn Read + Send>> {
+    let threads = rayon::current_num_threads().div_ceil(files);
+    super::gzip::text_of(super::open(path)?, threads, progress.clone()).in_file(path)
 }
 
 /// As many records from each stream as from the other, or the reason why there are none.

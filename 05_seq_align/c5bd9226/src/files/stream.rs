@@ -2,24 +2,23 @@
 //! parses them, and passes on whatever has arrived.
 
 use std::collections::VecDeque;
-use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{ErrorKind, Read};
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 
 use common::{Error, Result, ensure, invalid};
 
-use super::bgzf::Unzipper;
 use super::records::Chunk;
 
 /// The longest record, which bounds the memory and the time that a wrong file can take.
 pub const MAX_RECORD_BYTES: usize = 4 << 20;
 const READ_BYTES: usize = 256 << 10;
-const CHUNKS_AHEAD: usize = 64;
+/// Enough to go on unzipping for much of the time that a card takes to start.
+const CHUNKS_AHEAD: usize = 256;
 /// How often a wait for input looks whether the job has failed elsewhere.
 const PATIENCE: Duration = Duration::from_millis(100);
 /// How long a batch waits to fill. Tiny batches would keep all threads waiting for the card.
@@ -27,15 +26,6 @@ const LINGER: Duration = Duration::from_millis(3);
 
 /// Some of a chunk's records.
 pub type Share = (Arc<Chunk>, Range<usize>);
-
-/// Counts the bytes that pass.
-struct Counted(File, Arc<AtomicU64>);
-
-impl Read for Counted {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&count| _ = self.1.fetch_add(count as u64, Relaxed))
-    }
-}
 
 pub struct Stream {
     chunks: Receiver<Result<Chunk>>,
@@ -49,12 +39,12 @@ pub struct Stream {
 }
 
 impl Stream {
-    /// Starts reading `file`, and adds the bytes taken from it to `progress`.
-    pub fn start(file: File, progress: Arc<AtomicU64>) -> Result<Self> {
+    /// Starts reading `text`.
+    pub fn start(text: Box<dyn Read + Send>) -> Result<Self> {
         let (sender, chunks) = mpsc::sync_channel(CHUNKS_AHEAD);
         // It is not joined: a silent pipe must not keep a failed job from ending.
         std::thread::Builder::new().spawn(move || {
-            if let Err(fault) = send_chunks(Counted(file, progress), &sender) {
+            if let Err(fault) = send_chunks(text, &sender) {
                 let _ = sender.send(Err(fault));
             }
         })?;
@@ -123,8 +113,8 @@ fn record_bytes(chunk: &Chunk) -> usize {
     chunk.text.len() / chunk.records.len()
 }
 
-fn send_chunks(file: Counted, sender: &SyncSender<Result<Chunk>>) -> Result<()> {
-    let (mut source, mut buffer, mut rest) = (Unzipper::new(file), vec![0; READ_BYTES], Vec::new());
+fn send_chunks(mut source: Box<dyn Read + Send>, sender: &SyncSender<Result<Chunk>>) -> Result<()> {
+    let (mut buffer, mut rest) = (vec![0; READ_BYTES], Vec::new());
     loop {
         let count = match source.read(&mut buffer) {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => {

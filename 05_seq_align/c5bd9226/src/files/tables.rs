@@ -78,7 +78,7 @@ pub fn write_results(
 }
 
 /// A name as one cell that stays text in a spreadsheet.
-fn cell(name: &[u8]) -> Cow<'_, str> {
+pub(crate) fn cell(name: &[u8]) -> Cow<'_, str> {
     as_cell(String::from_utf8_lossy(name), &['\t'])
 }
 
@@ -89,7 +89,9 @@ pub fn write_extended(
     records: &[Record],
     mapped: &Mapped,
 ) {
-    for (record, outcome) in records.iter().zip(&mapped.outcomes) {
+    for (record, outcome) in
+        records.iter().zip(&mapped.outcomes).filter(|(record, _)| !record.name.is_empty())
+    {
         let (name, class) =
             (cell(record.name), Class::NAMES[similarity.class(record, outcome) as usize]);
         let Outcome { score, second, placement } = outcome;

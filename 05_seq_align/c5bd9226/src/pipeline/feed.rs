@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicBool;
 
-use common::Result;
+use common::{Result, invalid};
 
-use super::Options;
 use super::worker::{in_pairs, pack};
+use super::{Layout, Options};
 use crate::files::sam::NO_MATE;
 use crate::files::source::{Batch, Fault, Inputs, Source, Text};
 use crate::mapping::InsertSize;
@@ -22,11 +22,13 @@ pub struct Feed {
 impl Feed {
     /// Opens the files, for batches of about `batch_bytes` of text.
     pub fn open(options: &Options, batch_bytes: usize) -> Result<Self> {
-        let source = match options.inputs {
-            Inputs::Interleaved(path) if options.mixes_singles => {
-                Source::open_mixed(path, batch_bytes)
+        let source = match (options.inputs, options.layout) {
+            (inputs, Layout::Regular) => Source::open(inputs, batch_bytes),
+            (Inputs::Interleaved(path), Layout::Mixed) => Source::open_mixed(path, batch_bytes),
+            (Inputs::Interleaved(path), Layout::Bam { keeps_groups }) => {
+                Source::open_bam(path, keeps_groups, batch_bytes)
             }
-            inputs => Source::open(inputs, batch_bytes),
+            _ => Err(invalid!("pairs and single reads can be mixed only in one interleaved file")),
         };
         Ok(Self { source: source?, backlog: VecDeque::new() })
     }
@@ -44,7 +46,7 @@ impl Feed {
         {
             let add = |batch: &Batch| {
                 let mut records = batch.records(&mut text).ok()?;
-                if options.mixes_singles {
+                if options.layout != Layout::Regular {
                     records = in_pairs(records, |record| record.name, NO_MATE);
                 }
                 pack(options, &records[..records.len().min(wanted - reads.all().len())], &mut reads)

@@ -3,6 +3,7 @@
 mod feed;
 mod worker;
 
+use std::ops::AddAssign;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
@@ -11,13 +12,15 @@ use common::Result;
 use common::pipeline::in_order;
 use common::timing::elapsed_ms;
 pub use feed::Feed;
-use worker::{Failure, Output, Worker};
+pub use worker::Output;
+use worker::{Failure, Worker};
 
 use crate::Index;
-use crate::files::sam::{ReadGroup, Sam, Style};
+use crate::files::sam::{ReadGroup, Style};
 use crate::files::source::{Batch, Fault, Inputs};
-use crate::files::tables::{EXTENDED_HEADER, Similarity, Summary};
+use crate::files::tables::{Similarity, Summary};
 use crate::mapping::{Effort, InsertSize};
+use crate::sorting::Libraries;
 
 /// What the main output holds.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +33,37 @@ pub enum Format<'a> {
         group: Option<&'a ReadGroup>,
         /// How the records are written.
         style: &'a Style,
+        /// In what form.
+        encoding: Encoding<'a>,
+    },
+}
+
+/// The form of SAM's records.
+#[derive(Clone, Copy, Debug)]
+pub enum Encoding<'a> {
+    /// Text.
+    Text,
+    /// Text in BGZF.
+    Zipped,
+    /// BAM.
+    Bam,
+    /// BAM's records, not yet zipped, with their [`Keys`](crate::sorting::Keys). With libraries,
+    /// duplicates can be found.
+    Sortable(Option<&'a Libraries>),
+}
+
+/// How reads lie in their files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// As [`Inputs`] says.
+    Regular,
+    /// In one file, where two of one name in a row are a pair and any other is single. Only SAM can
+    /// tell of that.
+    Mixed,
+    /// The same as BAM, with tags for comments.
+    Bam {
+        /// Whether the tags include the read's group.
+        keeps_groups: bool,
     },
 }
 
@@ -38,8 +72,8 @@ pub enum Format<'a> {
 pub struct Options<'a> {
     /// The files of reads.
     pub inputs: &'a Inputs,
-    /// Whether a read in a file of interleaved pairs may lack its mate. Only SAM can tell of that.
-    pub mixes_singles: bool,
+    /// How the reads lie in them.
+    pub layout: Layout,
     /// The main output.
     pub format: Format<'a>,
     /// When a read counts as similar to the reference.
@@ -86,6 +120,19 @@ pub struct Tally {
     pub odd_comments: u64,
 }
 
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.effort += other.effort;
+        self.parse_ms += other.parse_ms;
+        self.format_ms += other.format_ms;
+        self.map_ms += other.map_ms;
+        self.second_ms += other.second_ms;
+        self.too_long += other.too_long;
+        self.odd_names += other.odd_names;
+        self.odd_comments += other.odd_comments;
+    }
+}
+
 /// What a job came to.
 pub struct Totals {
     /// How many reads there were.
@@ -100,32 +147,29 @@ pub struct Totals {
     pub write_ms: f64,
 }
 
-impl<'a> Pipeline<'a> {
-    fn sam(&self) -> Option<(Sam<'a>, &'a Style)> {
-        let Format::Sam { group, style } = self.options.format else { return None };
-        Some((
-            Sam {
-                reference: self.index.reference(),
-                group,
-                is_paired: self.options.inputs.are_paired(),
-            },
-            style,
-        ))
+/// For jobs that follow each other, as lanes do.
+impl AddAssign for Totals {
+    fn add_assign(&mut self, other: Self) {
+        let device_bytes = self.tally.effort.device_bytes.max(other.tally.effort.device_bytes);
+        self.reads += other.reads;
+        self.summary += other.summary;
+        self.tally += other.tally;
+        self.tally.effort.device_bytes = device_bytes;
+        self.workers = self.workers.max(other.workers);
+        self.write_ms += other.write_ms;
     }
+}
 
-    /// Maps all of `feed` on so many `threads`. `write` gets the text of the main and of the extended
-    /// output in order, and `progress` the bytes that have been read.
+impl Pipeline<'_> {
+    /// Maps all of `feed` on so many `threads`. `write` gets each batch's output in order, with no
+    /// header, and `progress` the bytes that have been read.
     pub fn run(
         self,
         mut feed: Feed,
         threads: usize,
         progress: impl Fn(u64) + Sync,
-        mut write: impl FnMut(&[u8], &[u8]) -> Result<()>,
+        mut write: impl FnMut(&mut Output) -> Result<()>,
     ) -> Result<Totals> {
-        write(
-            self.sam().map(|(sam, style)| sam.header_in(style)).unwrap_or_default().as_bytes(),
-            EXTENDED_HEADER.as_bytes(),
-        )?;
         let spare = Mutex::new(Vec::<Output>::new());
         let spare = || spare.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut reads, mut write_ms) = (0, 0.0);
@@ -145,12 +189,12 @@ impl<'a> Pipeline<'a> {
             worker.process(&batch?, &mut output).map(|()| output)
         };
         in_order(&mut workers, 2 * threads.max(1), next, work, |output| {
-            let output = output.map_err(|failure| match failure {
+            let mut output = output.map_err(|failure| match failure {
                 Failure::Input(fault) => self.options.inputs.explain(fault, reads),
                 Failure::Other(error) => error,
             })?;
             let start = Instant::now();
-            write(&output.main, &output.extended)?;
+            write(&mut output)?;
             write_ms += elapsed_ms(start);
             reads += output.reads as u64;
             spare().push(output);

@@ -4,13 +4,16 @@ use std::time::Instant;
 
 use common::input::quoted;
 use common::timing::elapsed_ms;
-use common::{Error, Result, ensure};
+use common::{Error, Result, ensure, invalid};
 
-use super::{Format, Options, Pipeline, Tally};
+use super::{Encoding, Format, Layout, Options, Pipeline, Tally};
 use crate::files::records::Record;
-use crate::files::sam::{self, NO_MATE};
+use crate::files::sam::{self, NO_MATE, Sam};
 use crate::files::source::{Batch, Fault, Text};
 use crate::files::tables::{self, Summary};
+use crate::files::zipper::Zipper;
+use crate::mapping::Mapped;
+use crate::sorting::Keys;
 use crate::{Index, MAX_READ_LENGTH, Mapper, Reads};
 
 /// Why a batch has no output.
@@ -31,12 +34,52 @@ impl From<Error> for Failure {
     }
 }
 
-/// The text that a batch adds to each file.
+/// What a batch adds to each file.
 #[derive(Default)]
 pub struct Output {
-    pub reads: usize,
+    pub(super) reads: usize,
+    /// To the main one.
     pub main: Vec<u8>,
+    /// To the extended table.
     pub extended: Vec<u8>,
+    /// Those of the main one's records, if they are to be sorted.
+    pub keys: Keys,
+}
+
+/// What turns alignments into the bytes of SAM or BAM.
+#[derive(Default)]
+struct Encoder {
+    zipper: Option<Zipper>,
+    unzipped: Vec<u8>,
+}
+
+impl Encoder {
+    fn encode(
+        &mut self,
+        pipeline: Pipeline,
+        batch: (&[Record], &[&[u8]]),
+        mapped: &Mapped,
+        output: &mut Output,
+    ) {
+        let (reference, options) = (pipeline.index.reference(), pipeline.options);
+        let Format::Sam { group, style, encoding } = options.format else {
+            return tables::write_results(&mut output.main, reference, batch.0, mapped);
+        };
+        let sam = Sam { reference, group, is_paired: options.inputs.are_paired() };
+        self.unzipped.clear();
+        match encoding {
+            Encoding::Text => sam.write_in::<false>(style, &mut output.main, batch, mapped),
+            Encoding::Zipped => sam.write_in::<false>(style, &mut self.unzipped, batch, mapped),
+            Encoding::Bam => sam.write_in::<true>(style, &mut self.unzipped, batch, mapped),
+            Encoding::Sortable(libraries) => {
+                sam.write_in::<true>(style, &mut output.main, batch, mapped);
+                output.keys.find(&output.main, libraries);
+            }
+        }
+        if !self.unzipped.is_empty() {
+            self.zipper.get_or_insert_default().zip(&self.unzipped, &mut output.main);
+        }
+    }
 }
 
 pub struct Worker<'a> {
@@ -44,6 +87,7 @@ pub struct Worker<'a> {
     mapper: Mapper<'a>,
     second: Option<Mapper<'a>>,
     text: Text,
+    encoder: Encoder,
     reads: Reads,
     summary: Summary,
     tally: Tally,
@@ -66,11 +110,11 @@ fn records_of<'a>(
 ) -> Result<(Vec<Record<'a>>, Vec<&'a [u8]>), Fault> {
     let copies_comments =
         matches!(options.format, Format::Sam { style, .. } if style.copies_comments);
-    if !copies_comments && !options.mixes_singles {
+    if !copies_comments && options.layout == Layout::Regular {
         return Ok((batch.records(text)?, Vec::new()));
     }
     let mut both = batch.with_comments(text)?;
-    if options.mixes_singles {
+    if options.layout != Layout::Regular {
         both = in_pairs(both, |(record, _)| record.name, (NO_MATE, b""));
     }
     let (records, comments) = both.into_iter().unzip();
@@ -114,12 +158,13 @@ impl<'a> Worker<'a> {
     pub fn new(pipeline: Pipeline<'a>) -> Result<Self> {
         let (mapper, second) =
             (pipeline.index.mapper()?, pipeline.second.map(Index::mapper).transpose()?);
-        let (text, reads, tally) = Default::default();
+        let (text, encoder, reads, tally) = Default::default();
         Ok(Self {
             pipeline,
             mapper,
             second,
             text,
+            encoder,
             reads,
             summary: Summary::new(pipeline.index.reference()),
             tally,
@@ -132,6 +177,14 @@ impl<'a> Worker<'a> {
         let (records, comments) = records_of(options, batch, &mut self.text)?;
         let fault = |read: usize, cause| Fault { read: count_real(&records[..read]), cause }.into();
         output.reads = count_real(&records);
+        if let Format::Sam { encoding: Encoding::Bam | Encoding::Sortable(_), .. } = options.format
+            && let Some(read) = comments.iter().position(|comment| !sam::is_binary_comment(comment))
+        {
+            return Err(fault(
+                read,
+                invalid!("its comment is not tags such as BC:Z:ACGT, so BAM cannot hold it"),
+            ));
+        }
         self.reads.clear();
         self.tally.too_long += pack(options, &records, &mut self.reads)?;
         self.tally.parse_ms += elapsed_ms(start);
@@ -161,15 +214,12 @@ impl<'a> Worker<'a> {
             (Instant::now(), index.reference(), options.similarity);
         output.main.clear();
         output.extended.clear();
-        match self.pipeline.sam() {
-            Some((sam, style)) => {
-                sam.write_in(style, &mut output.main, (&records, &comments), mapped);
-                self.tally.odd_names +=
-                    records.iter().filter(|record| !sam::is_read_name(record.name)).count() as u64;
-                self.tally.odd_comments +=
-                    comments.iter().filter(|comment| !sam::are_tags(comment)).count() as u64;
-            }
-            None => tables::write_results(&mut output.main, reference, &records, mapped),
+        self.encoder.encode(self.pipeline, (&records, &comments), mapped, output);
+        if let Format::Sam { .. } = options.format {
+            self.tally.odd_names +=
+                records.iter().filter(|record| !sam::is_read_name(record.name)).count() as u64;
+            self.tally.odd_comments +=
+                comments.iter().filter(|comment| !sam::are_tags(comment)).count() as u64;
         }
         if options.writes_extended {
             tables::write_extended(&mut output.extended, (reference, similarity), &records, mapped);
@@ -182,13 +232,6 @@ impl<'a> Worker<'a> {
     /// Adds what it has done to the totals.
     pub fn report(self, summary: &mut Summary, tally: &mut Tally) {
         *summary += self.summary;
-        tally.effort += self.mapper.effort();
-        tally.parse_ms += self.tally.parse_ms;
-        tally.format_ms += self.tally.format_ms;
-        tally.map_ms += self.tally.map_ms;
-        tally.second_ms += self.tally.second_ms;
-        tally.too_long += self.tally.too_long;
-        tally.odd_names += self.tally.odd_names;
-        tally.odd_comments += self.tally.odd_comments;
+        *tally += Tally { effort: self.mapper.effort(), ..self.tally };
     }
 }

@@ -6,6 +6,7 @@ mod support;
 
 mod acceptance;
 mod aligning;
+mod bam;
 mod commands;
 mod fixtures;
 mod formats;

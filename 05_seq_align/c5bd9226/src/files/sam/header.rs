@@ -12,7 +12,8 @@ impl Sam<'_> {
         self.header_in(&Style::default())
     }
 
-    /// The header with what `style` adds. Its own `@HD` or `@SQ` lines stand in for ours.
+    /// The header with what `style` adds. Its own `@SQ` lines stand in for ours, and unless it is
+    /// sorted, its `@HD`.
     pub fn header_in(&self, style: &Style) -> String {
         let added = |is_wanted: &dyn Fn(&str) -> bool| -> String {
             style
@@ -32,7 +33,10 @@ impl Sam<'_> {
             format!("\tCL:{}", line.replace('\t', "\\t").replace(char::is_control, " "))
         });
         [
-            or(added(&|kind| kind == "@HD"), "@HD\tVN:1.6\tSO:unsorted\n".into()),
+            match style.is_sorted {
+                true => "@HD\tVN:1.6\tSO:coordinate\n".into(),
+                false => or(added(&|kind| kind == "@HD"), "@HD\tVN:1.6\tSO:unsorted\n".into()),
+            },
             or(added(&|kind| kind == "@SQ"), contigs.collect()),
             self.group.map(|group| group.line.clone()).unwrap_or_default(),
             added(&|kind| kind != "@HD" && kind != "@SQ"),

@@ -1,10 +1,16 @@
-//! Writing SAM.
+//! Writing SAM, and the same records as BAM.
 
+mod binary;
+pub(crate) mod flags;
 mod header;
 mod names;
 mod sequence;
 mod tags;
 
+pub use binary::is_binary_comment;
+use flags::{
+    FIRST, MATE_REVERSE, MATE_UNMAPPED, PAIRED, PROPER, REVERSE, SECONDARY, SUPPLEMENTARY, UNMAPPED,
+};
 pub use header::{check_contig_lines, header_lines};
 pub use names::{are_tags, check_name, is_contig_name, is_read_name};
 use sequence::push_sequence;
@@ -14,16 +20,6 @@ pub use super::read_group::ReadGroup;
 use super::records::Record;
 use crate::mapping::{Mapped, Operation, Other, Placement, Role};
 use crate::reference::Reference;
-
-const PAIRED: u16 = 0x1;
-const PROPER: u16 = 0x2;
-const UNMAPPED: u16 = 0x4;
-const MATE_UNMAPPED: u16 = 0x8;
-const REVERSE: u16 = 0x10;
-const MATE_REVERSE: u16 = 0x20;
-const FIRST: u16 = 0x40;
-const SECONDARY: u16 = 0x100;
-const SUPPLEMENTARY: u16 = 0x800;
 
 /// In the place of a mate, for a read among pairs that has none.
 pub const NO_MATE: Record = Record { name: b"", letters: b"", qualities: b"" };
@@ -46,6 +42,8 @@ pub struct Style {
     pub header_lines: Vec<String>,
     /// For `@PG`.
     pub command_line: Option<String>,
+    /// Whether the records are sorted by their places.
+    pub is_sorted: bool,
     /// Whether records have `MQ`.
     pub has_mate_quality: bool,
     /// Whether a read's other records keep its clipped bases.
@@ -72,6 +70,20 @@ struct Lines<'a> {
     mate: Option<&'a Placement>,
 }
 
+/// The fields that every record has, but for the name.
+struct Fields<'a> {
+    flags: u16,
+    /// Its alignment, the one whose position it takes, and that of its mate.
+    own: Option<&'a Placement>,
+    place: Option<&'a Placement>,
+    mate_place: Option<&'a Placement>,
+    is_hard: bool,
+    template_length: i64,
+    /// As they were read.
+    letters: &'a [u8],
+    qualities: &'a [u8],
+}
+
 /// Which of a read's records one is.
 #[derive(Clone, Copy, PartialEq)]
 enum Rank {
@@ -83,11 +95,11 @@ enum Rank {
 impl Sam<'_> {
     /// Appends the lines of the `records` that were `mapped`.
     pub fn write(&self, text: &mut Vec<u8>, records: &[Record], mapped: &Mapped) {
-        self.write_in(&Style::default(), text, (records, &[]), mapped);
+        self.write_in::<false>(&Style::default(), text, (records, &[]), mapped);
     }
 
-    /// The same in that `style`, with the records' comments if it copies them.
-    pub fn write_in(
+    /// The same in that `style`, with the records' comments if it copies them, and as BAM if `BINARY`.
+    pub fn write_in<const BINARY: bool>(
         &self,
         style: &Style,
         text: &mut Vec<u8>,
@@ -110,12 +122,17 @@ impl Sam<'_> {
                 side,
                 mate: side.and_then(|_| mapped.outcomes[number ^ 1].placement.as_ref()),
             };
-            lines.push(text, lines.primary, Rank::Part(0), [outcome.score, outcome.second]);
+            lines.push::<BINARY>(
+                text,
+                lines.primary,
+                Rank::Part(0),
+                [outcome.score, outcome.second],
+            );
             for (part, Other { role, score, second, placement }) in (1..).zip(lines.others) {
                 let rank =
                     if *role == Role::Supplementary { Rank::Part(part) } else { Rank::Alternative };
                 if rank != Rank::Alternative || style.writes_alternatives {
-                    lines.push(text, Some(placement), rank, [*score, *second]);
+                    lines.push::<BINARY>(text, Some(placement), rank, [*score, *second]);
                 }
             }
         }
@@ -124,22 +141,31 @@ impl Sam<'_> {
 
 impl Lines<'_> {
     #[inline(always)]
-    fn push(&self, text: &mut Vec<u8>, own: Option<&Placement>, rank: Rank, scores: [i32; 2]) {
-        let (mate, is_hard) = (self.mate, rank != Rank::Part(0) && !self.style.clips_softly);
-        text.extend_from_slice(self.record.name);
-        push_field(text, b"\t", self.flags(own, rank));
-        // A read without a place borrows its mate's.
-        self.push_position(text, own.or(mate), None);
-        push_field(text, b"\t", own.map_or(0, |own| own.quality));
-        text.push(b'\t');
-        self.push_cigar(text, own, is_hard);
-        self.push_position(text, self.side.and(mate.or(self.primary)), own.or(mate));
-        let length = own
-            .zip(mate)
-            .zip(self.side)
-            .map_or(0, |((own, mate), side)| template_length(own, mate, side));
-        push_field(text, b"\t", length);
+    fn push<const BINARY: bool>(
+        &self,
+        text: &mut Vec<u8>,
+        own: Option<&Placement>,
+        rank: Rank,
+        scores: [i32; 2],
+    ) {
+        let (start, fields) = (text.len(), self.fields(own, rank));
+        if BINARY {
+            self.push_binary(text, &fields)
+        } else {
+            self.push_text(text, &fields)
+        }
+        self.push_tags::<BINARY>(text, own, rank, scores);
+        if BINARY {
+            let length = (text.len() - start - 4) as u32;
+            text[start..start + 4].copy_from_slice(&length.to_le_bytes());
+        } else {
+            text.push(b'\n');
+        }
+    }
 
+    #[inline(always)]
+    fn fields<'a>(&'a self, own: Option<&'a Placement>, rank: Rank) -> Fields<'a> {
+        let (mate, is_hard) = (self.mate, rank != Rank::Part(0) && !self.style.clips_softly);
         let Record { mut letters, mut qualities, .. } = *self.record;
         if rank == Rank::Alternative {
             (letters, qualities) = (b"", b"");
@@ -152,9 +178,39 @@ impl Lines<'_> {
             (letters, qualities) =
                 (&letters[kept.clone()], qualities.get(kept).unwrap_or_default());
         }
-        push_sequence(text, letters, qualities, own.is_some_and(|own| own.is_reverse));
-        self.push_tags(text, own, rank, scores);
-        text.push(b'\n');
+        Fields {
+            flags: self.flags(own, rank),
+            own,
+            // A read without a place borrows its mate's.
+            place: own.or(mate),
+            mate_place: self.side.and(mate.or(self.primary)),
+            is_hard,
+            template_length: own
+                .zip(mate)
+                .zip(self.side)
+                .map_or(0, |((own, mate), side)| template_length(own, mate, side)),
+            letters,
+            qualities,
+        }
+    }
+
+    #[inline(always)]
+    fn push_text(&self, text: &mut Vec<u8>, fields: &Fields) {
+        let own = fields.own;
+        text.extend_from_slice(self.record.name);
+        push_field(text, b"\t", fields.flags);
+        self.push_position(text, fields.place, None);
+        push_field(text, b"\t", own.map_or(0, |own| own.quality));
+        text.push(b'\t');
+        self.push_cigar(text, own, fields.is_hard);
+        self.push_position(text, fields.mate_place, fields.place);
+        push_field(text, b"\t", fields.template_length);
+        push_sequence(
+            text,
+            fields.letters,
+            fields.qualities,
+            own.is_some_and(|own| own.is_reverse),
+        );
     }
 
     #[inline(always)]

@@ -1,11 +1,44 @@
-//! The optional fields of a record.
+//! The optional fields of a record, as text or, if `BINARY`, as BAM has them.
 
+use super::binary::{push_comment, push_integer};
 use super::{Lines, Rank, push_field, push_number};
 use crate::mapping::{Placement, Role};
 
+#[inline(always)]
+fn number_tag<const BINARY: bool>(
+    text: &mut Vec<u8>,
+    &[first, second]: &[u8; 2],
+    value: impl Into<i64>,
+) {
+    if BINARY {
+        text.extend_from_slice(&[first, second]);
+        push_integer(text, value.into());
+    } else {
+        push_field(text, &[b'\t', first, second, b':', b'i', b':'], value);
+    }
+}
+
+/// A tag whose text `write` appends. If it appends none, there is no tag.
+#[inline(always)]
+fn text_tag<const BINARY: bool>(
+    text: &mut Vec<u8>,
+    &[first, second]: &[u8; 2],
+    write: impl FnOnce(&mut Vec<u8>),
+) {
+    let start = text.len();
+    if BINARY {
+        text.extend_from_slice(&[first, second, b'Z'])
+    } else {
+        text.extend_from_slice(&[b'\t', first, second, b':', b'Z', b':'])
+    }
+    let value = text.len();
+    write(text);
+    if text.len() == value { text.truncate(start) } else { text.extend(BINARY.then_some(0)) }
+}
+
 impl Lines<'_> {
     #[inline(always)]
-    pub(super) fn push_tags(
+    pub(super) fn push_tags<const BINARY: bool>(
         &self,
         text: &mut Vec<u8>,
         own: Option<&Placement>,
@@ -13,29 +46,29 @@ impl Lines<'_> {
         [score, second]: [i32; 2],
     ) {
         if let Some(own) = own {
-            push_field(text, b"\tNM:i:", own.edits);
-            self.push_differences(text, own);
+            number_tag::<BINARY>(text, b"NM", own.edits);
+            text_tag::<BINARY>(text, b"MD", |text| self.push_differences(text, own));
         }
         if let Some(mate) = self.mate {
-            text.extend_from_slice(b"\tMC:Z:");
-            self.push_cigar(text, Some(mate), false);
+            text_tag::<BINARY>(text, b"MC", |text| self.push_cigar(text, Some(mate), false));
             if self.style.has_mate_quality {
-                push_field(text, b"\tMQ:i:", mate.quality);
+                number_tag::<BINARY>(text, b"MQ", mate.quality);
             }
         }
-        push_field(text, b"\tAS:i:", score);
+        number_tag::<BINARY>(text, b"AS", score);
         if rank != Rank::Alternative {
-            push_field(text, b"\tXS:i:", second);
+            number_tag::<BINARY>(text, b"XS", second);
         }
         if let Some(group) = self.sam.group {
-            text.extend_from_slice(b"\tRG:Z:");
-            text.extend_from_slice(group.id.as_bytes());
+            text_tag::<BINARY>(text, b"RG", |text| text.extend_from_slice(group.id.as_bytes()));
         }
         if let (Rank::Part(part), [_, ..]) = (rank, self.others) {
-            self.push_other_parts(text, part);
-            self.push_alternatives(text, part);
+            text_tag::<BINARY>(text, b"SA", |text| self.push_other_parts(text, part));
+            text_tag::<BINARY>(text, b"XA", |text| self.push_alternatives(text, part));
         }
-        if !self.comment.is_empty() {
+        if BINARY && !self.comment.is_empty() {
+            push_comment(text, self.comment).expect("comments are checked before they are encoded");
+        } else if !self.comment.is_empty() {
             text.push(b'\t');
             text.extend_from_slice(self.comment);
         }
@@ -45,7 +78,6 @@ impl Lines<'_> {
     #[inline(always)]
     fn push_differences(&self, text: &mut Vec<u8>, own: &Placement) {
         let reference = self.sam.reference;
-        text.extend_from_slice(b"\tMD:Z:");
         let (origin, mut next) = (reference.contigs()[own.contig].start, own.start);
         for difference in self.mapped.differences(own) {
             push_number(text, difference.offset - next);
@@ -64,9 +96,7 @@ impl Lines<'_> {
         let supplementary = self.others.iter().filter(|other| other.role == Role::Supplementary);
         let parts =
             (0..).zip(self.primary.into_iter().chain(supplementary.map(|other| &other.placement)));
-        let mut start: &[u8] = b"\tSA:Z:";
         for (_, other) in parts.filter(|&(number, _)| number != part) {
-            text.extend_from_slice(std::mem::take(&mut start));
             text.extend_from_slice(self.contig_name(other));
             push_field(text, b",", other.start + 1);
             text.extend_from_slice(if other.is_reverse { b",-," } else { b",+," });
@@ -80,11 +110,9 @@ impl Lines<'_> {
     /// `XA`.
     fn push_alternatives(&self, text: &mut Vec<u8>, part: u8) {
         let is_listed = |role| role == Role::Alternative(part) && !self.style.writes_alternatives;
-        let mut start: &[u8] = b"\tXA:Z:";
         for other in
             self.others.iter().filter(|other| is_listed(other.role)).map(|other| &other.placement)
         {
-            text.extend_from_slice(std::mem::take(&mut start));
             text.extend_from_slice(self.contig_name(other));
             push_field(text, if other.is_reverse { b",-" } else { b",+" }, other.start + 1);
             text.push(b',');
