@@ -29,6 +29,15 @@ impl FloatType {
         crate::with_float!(self, T => size_of::<T>())
     }
 
+    /// PyTorch's name for it.
+    pub fn torch_name(self) -> &'static str {
+        match self {
+            Self::Bf16 => "bfloat16",
+            Self::Fp16 => "float16",
+            Self::Fp32 => "float32",
+        }
+    }
+
     /// The type's name in `prelude.cuh`.
     pub fn device_name(self) -> &'static str {
         match self {

@@ -4,6 +4,7 @@
 
 pub mod baseline;
 pub mod bench;
+pub mod checkpoint;
 pub mod cli;
 mod descriptor;
 mod error;

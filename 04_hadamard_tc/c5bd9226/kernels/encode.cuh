@@ -1,13 +1,15 @@
-// The tuned kernels' quantiser. It starts from the rounded results, staged in shared memory, so it
-// sees what a separate quantiser would, and each thread can take adjacent values. The host defines:
+// The tuned kernels' quantiser. It starts from the rounded results, so it sees what a separate
+// quantiser would. The host defines:
+//   STAGED   whether they pass through shared memory, so that a thread can take many adjacent ones
 //   CHUNK    how many: a power of two that divides GROUP, for at most 16 bytes of codes
-//   CLAMPED  whether a quotient can leave INT4's range
+//   CLAMPED  whether a quotient can leave an integer format's range
 #pragma once
+#include "formats.cuh"
 #include "layout.cuh"
 #include "vectors.cuh"
 
 constexpr u32 CHUNK_VECTORS = CHUNK / VECTOR;
-constexpr u32 CODES_PER_WORD = CODE == FP8 ? 4 : 8;
+constexpr u32 CODES_PER_WORD = 4 * CODES_PER_BYTE;
 /// Chunks per thread.
 constexpr u32 STEPS = (TILE / CHUNK + HOLDERS - 1) / HOLDERS;
 /// Adjacent lanes that always work on the same group: the largest power of two, up to a warp, that
@@ -24,7 +26,8 @@ struct alignas(4 * CHUNK / CODES_PER_WORD) Codes {
 };
 
 /// The `magnitude_bits` of the largest value.
-DEVICE u32 peak_of(const Chunk& chunk) {
+template <u32 VECTORS>
+DEVICE u32 peak_of(const uint4 (&chunk)[VECTORS]) {
     u32 peaks = 0;
 #pragma unroll
     for (const uint4& vector : chunk) {
@@ -40,8 +43,9 @@ DEVICE u32 peak_of(const Chunk& chunk) {
 /// Divides by `scale` with the very result of a division, the sign of zero included: the product
 /// with the reciprocal is corrected once by its exact remainder.
 DEVICE void divide(float (&values)[CHUNK], float scale) {
-    // Only INT4's scales can be so small that the reciprocal or the remainder is out of range.
-    if (CODE == INT4 && scale < 0x1p-80f) {
+    // Only an integer format's scales can be so small that the reciprocal or the remainder is out
+    // of range.
+    if (CODE != FP8 && scale < 0x1p-80f) {
         scale *= 0x1p64f;
 #pragma unroll
         for (float& value : values) value *= 0x1p64f;
@@ -65,34 +69,47 @@ DEVICE u32 fp8_word(const float* quotients) {
 #endif
 }
 
-DEVICE u32 int4_word(const float* quotients) {
-    // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits. With 8 more it is never
-    // negative, so the nibbles can be summed without borrows.
-    constexpr float ROUNDER = 0x1.8p23f;
+DEVICE u32 integer_word(const float* quotients) {
+    // With half of the range added a code is never negative, so they can be summed without borrows.
+    constexpr u32 RANGE = CODE == INT8 ? 256 : 16, ONES = ~0u / (RANGE - 1);
     u32 word = 0;
 #pragma unroll
-    for (int i = 7; i >= 0; i--) {
-        const float quotient = CLAMPED ? fminf(fmaxf(quotients[i], -8.0f), 7.0f) : quotients[i];
-        word = 16 * word + __float_as_uint(quotient + (ROUNDER + 8.0f));
+    for (int i = CODES_PER_WORD - 1; i >= 0; i--) {
+        const float quotient =
+            CLAMPED ? fminf(fmaxf(quotients[i], -INTEGER_MAX - 1), INTEGER_MAX) : quotients[i];
+        word = RANGE * word + __float_as_uint(quotient + (ROUNDER + RANGE / 2));
     }
-    return (word - 0x11111111u * __float_as_uint(ROUNDER)) ^ 0x88888888u;
+    return (word - ONES * __float_as_uint(ROUNDER)) ^ ONES * (RANGE / 2);
 }
 
-DEVICE Codes encode_chunk(const Chunk& chunk, float scale) {
+DEVICE u32 fp4_word(const float* values, float factor) {
+    u32 word = 0, signs = 0;
+#pragma unroll
+    for (int i = 7; i >= 0; i--) {
+        word = 16 * word + e2m1_over_rounder(__fmul_rn(values[i], factor));
+        signs = __funnelshift_l(__float_as_uint(values[i]), signs, 4);
+    }
+    return (word - 0x11111111u * __float_as_uint(ROUNDER)) | (signs & 0x88888888u);
+}
+
+DEVICE Codes encode_chunk(const Chunk& chunk, float factor) {
     float values[CHUNK];
 #pragma unroll
     for (u32 v = 0; v < CHUNK_VECTORS; v++) unpack_vector<Value>(chunk[v], values + v * VECTOR);
-    divide(values, scale);
-    const u32 finite = scale == scale ? ~0u : 0;
+    if (!IS_FP4) divide(values, factor);
+    const u32 finite = factor == factor ? ~0u : 0;
     Codes codes;
 #pragma unroll
     for (u32 w = 0; w < CHUNK / CODES_PER_WORD; w++) {
-        const float* quotients = values + w * CODES_PER_WORD;
-        codes.words[w] = CODE == FP8 ? fp8_word(quotients) : int4_word(quotients) & finite;
+        const float* some = values + w * CODES_PER_WORD;
+        codes.words[w] = CODE == FP8
+                             ? fp8_word(some)
+                             : (IS_FP4 ? fp4_word(some, factor) : integer_word(some)) & finite;
     }
     return codes;
 }
 
+#if STAGED
 /// Where this thread's chunk of a step starts in the tile, and whether that is inside it.
 DEVICE u32 chunk_index(u32 step) { return (step * HOLDERS + threadIdx.x) * CHUNK; }
 DEVICE bool has_chunk(u32 step) {
@@ -137,16 +154,42 @@ DEVICE void encode_staged(const Arguments& arguments, Tile tile) {
     }
     if (SHARES_PEAKS) __syncthreads();
 
-    float scale = 0;
+    Scale scale = {};
+    const float global = global_scale_of(arguments);
 #pragma unroll
     for (u32 step = 0; step < STEPS; step++) {
         if (step == 0 || GROUP != TILE) {
-            scale = scale_of_group(SHARES_PEAKS ? *group_peak(step) : peaks[step], arguments.clip);
+            scale = scale_of_group(SHARES_PEAKS ? *group_peak(step) : peaks[step], arguments.clip,
+                                   global);
         }
-        const Codes codes = encode_chunk(chunks[step], scale);
+        const Codes codes = encode_chunk(chunks[step], scale.factor);
         const u32 index = chunk_index(step);
         if (index >= tile.len) break;
         store_streaming((Codes*)arguments.output + tile.start / CHUNK + index / CHUNK, codes);
-        if (index % GROUP == 0) arguments.scales[tile.start / GROUP + index / GROUP] = scale;
+        if (index % GROUP == 0) store_scale(arguments, tile.start / GROUP + index / GROUP, scale);
     }
 }
+#else
+/// Writes the codes and the scale of a tile that is one group, from the registers of the layout
+/// From. Its stores are short, but it takes one barrier instead of three.
+template <typename From>
+DEVICE void encode_held(const Arguments& arguments, Tile tile,
+                        const uint4 (&results)[HELD / VECTOR]) {
+    static_assert(GROUP == TILE && CHUNK == VECTOR);
+    constexpr u32 WARPS = HOLDERS / WARP_SIZE;
+    __shared__ u32 warp_peaks[WARPS];
+    // Registers past the end of the tile hold zeros.
+    const u32 warp_peak = warp_lanes_max<WARP_SIZE>(peak_of(results));
+    if (threadIdx.x % WARP_SIZE == 0) warp_peaks[threadIdx.x / WARP_SIZE] = warp_peak;
+    __syncthreads();
+    const u32 peak = warp_lanes_max<WARP_SIZE>(warp_peaks[min(threadIdx.x % WARP_SIZE, WARPS - 1)]);
+    const Scale scale = scale_of_group(peak, arguments.clip, global_scale_of(arguments));
+    if (threadIdx.x == 0) store_scale(arguments, blockIdx.x, scale);
+    Codes* const first = (Codes*)arguments.output + (tile.start + From::base()) / CHUNK;
+#pragma unroll
+    for (u32 r = 0; r < HELD; r += VECTOR) {
+        const Codes codes = encode_chunk({results[r / VECTOR]}, scale.factor);
+        if (From::holds(r)) store_streaming(first + From::offset(r) / CHUNK, codes);
+    }
+}
+#endif

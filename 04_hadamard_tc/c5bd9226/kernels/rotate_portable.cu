@@ -2,7 +2,7 @@
 // The host defines, beyond rotation.cuh's list:
 //   IN_SHARED  whether the tile fits shared memory; if not, it lies in `scratch`
 // `matrix` is ORDER x ORDER floats, column by column.
-#include "rotation.cuh"
+#include "formats.cuh"
 
 DEVICE float sign_at(const Arguments& arguments, u64 index) {
     return copysignf(1.0f, to_float(arguments.signs[index % SIGN_PERIOD]));
@@ -45,9 +45,16 @@ DEVICE Value result_at(const Arguments& arguments, Tile tile, const float* work,
     return from_float<Value>(SIGNS == AFTER ? value * sign_at(arguments, tile.start + i) : value);
 }
 
-/// Two's complement in four bits; 0 for NaN.
-DEVICE u32 int4_code(float value) {
-    return value != value ? 0 : (int)rintf(fminf(fmaxf(value, -8.0f), 7.0f)) & 15;
+/// The code of `value`. Only FP8 has one for NaN; the others give 0.
+DEVICE u32 code_of(float value, Scale scale) {
+    if (CODE == FP8) return e4m3_code(value / scale.factor);
+    if (scale.factor != scale.factor) return 0;
+    if (IS_FP4) {
+        const u32 sign = __float_as_uint(value) >> 28 & 8;
+        return sign | (e2m1_over_rounder(__fmul_rn(value, scale.factor)) & 7);
+    }
+    const float clamped = fminf(fmaxf(value / scale.factor, -INTEGER_MAX - 1), INTEGER_MAX);
+    return (int)rintf(clamped) & (CODE == INT8 ? 255 : 15);
 }
 
 /// Each warp takes whole groups: once to find the peak, and again to write the codes.
@@ -59,14 +66,14 @@ DEVICE void quantize(const Arguments& arguments, Tile tile, const float* work) {
         };
         u32 peak = 0;
         for (u32 i = lane; i < GROUP; i += WARP_SIZE) peak = max(peak, magnitude_bits(result(i)));
-        const float scale = scale_of_group(lanes_max<WARP_SIZE>(peak), arguments.clip);
-        if (lane == 0) arguments.scales[(tile.start + first) / GROUP] = scale;
+        const Scale scale =
+            scale_of_group(lanes_max<WARP_SIZE>(peak), arguments.clip, global_scale_of(arguments));
+        if (lane == 0) store_scale(arguments, (tile.start + first) / GROUP, scale);
 
-        const u32 per_byte = CODE == FP8 ? 1 : 2;
-        for (u32 i = lane * per_byte; i < GROUP; i += WARP_SIZE * per_byte) {
-            ((u8*)arguments.output)[(tile.start + first + i) / per_byte] =
-                CODE == FP8 ? e4m3_code(result(i) / scale)
-                            : int4_code(result(i) / scale) | int4_code(result(i + 1) / scale) << 4;
+        for (u32 i = lane * CODES_PER_BYTE; i < GROUP; i += WARP_SIZE * CODES_PER_BYTE) {
+            const u32 high = CODES_PER_BYTE == 2 ? code_of(result(i + 1), scale) << 4 : 0;
+            ((u8*)arguments.output)[(tile.start + first + i) / CODES_PER_BYTE] =
+                code_of(result(i), scale) | high;
         }
     }
 }

@@ -60,7 +60,9 @@ DEVICE void finish(const Arguments& arguments, Tile tile, const float (&values)[
         results[r / VECTOR] = with_signs<AFTER>(arguments, share, Last::offset(r), rounded);
         if (!QUANTIZED) store_vector(arguments, share, Last::offset(r), results[r / VECTOR]);
     }
-#if QUANTIZED
+#if QUANTIZED && !STAGED
+    encode_held<Last>(arguments, tile, results);
+#elif QUANTIZED
     if (ORDER > 1 || PASSES > 1) __syncthreads();
     stage_results<Last>(results);
     encode_staged(arguments, tile);

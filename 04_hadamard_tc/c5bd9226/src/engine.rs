@@ -12,7 +12,7 @@ use cudarc::driver::CudaSlice;
 
 use crate::accuracy::Accuracy;
 use crate::gpu::{Chain, Fusion, Kernel, Rotator};
-use crate::{Quantization, Quantized, Rotation, cpu};
+use crate::{Encoded, Quantization, Quantized, Rotation, Scheme, cpu};
 
 /// Where and how to compute. On either device, a transform is verified against its definition, and
 /// a fused quantisation against transforming there and quantising on the CPU.
@@ -20,12 +20,13 @@ pub type Backend<'a> = common::job::Backend<'a, Kernel>;
 
 /// The bytes that one launch moves for `len` values.
 pub fn traffic(len: usize, dtype: FloatType, quantization: Option<Quantization>) -> Traffic {
-    let read = len * dtype.size();
-    let lens = quantization.map(|quantization| quantization.output_lens(len));
-    Traffic {
-        read,
-        written: lens.map_or(read, |(codes, scales)| codes + scales * size_of::<f32>()),
-    }
+    scheme_traffic(len, dtype, quantization.map(Scheme::from))
+}
+
+/// The same for any format.
+pub fn scheme_traffic(len: usize, dtype: FloatType, scheme: Option<Scheme>) -> Traffic {
+    let (read, bytes) = (len * dtype.size(), scheme.map(|scheme| scheme.output_bytes(len)));
+    Traffic { read, written: bytes.map_or(read, |(codes, scales)| codes + scales) }
 }
 
 /// What an engine has seen so far.
@@ -107,27 +108,38 @@ impl<'a> Engine<'a> {
         quantization: Quantization,
         rows: &[T],
     ) -> Result<Quantized> {
-        let quantized = if let Some((gpu, transfer)) = &mut self.card {
+        let Encoded { codes, scales } = self.encode(rotation, quantization.into(), rows)?;
+        Ok(Quantized { codes, scales: bytemuck::pod_collect_to_vec(&scales) })
+    }
+
+    /// The same for any format.
+    pub fn encode<T: Float>(
+        &mut self,
+        rotation: &Rotation,
+        scheme: Scheme,
+        rows: &[T],
+    ) -> Result<Encoded> {
+        let encoded = if let Some((gpu, transfer)) = &mut self.card {
             let (stream, kernel) = (transfer.stream().clone(), self.kernel);
-            let chain = Chain::new(gpu, &stream, rotation, quantization, kernel, Fusion::Fused)?;
+            let chain = Chain::new(gpu, &stream, rotation, scheme, kernel, Fusion::Fused)?;
             self.tally.kernels.insert(chain.kernel());
-            let mut buffers = Buffers::new(transfer, quantization, rows)?;
+            let mut buffers = Buffers::new(transfer, scheme, rows)?;
             self.tally.compute_ms += time_once(&stream, || buffers.launch(&chain))?;
             let codes = transfer.download(&buffers.codes)?;
-            Quantized { codes, scales: transfer.download(&buffers.scales)? }
+            Encoded { codes, scales: transfer.download(&buffers.scales)? }
         } else {
             let start = Instant::now();
-            let quantized = quantize_on_cpu(rotation, quantization, rows)?;
+            let encoded = encode_on_cpu(rotation, scheme, rows)?;
             self.tally.compute_ms += elapsed_ms(start);
-            quantized
+            encoded
         };
         if self.verify {
             let (rotated, _) = self.rotate_and_verify(rotation, rows)?;
-            if quantized != quantize_on_cpu(&rotation.identity(), quantization, &rotated)? {
+            if encoded != encode_on_cpu(&rotation.identity(), scheme, &rotated)? {
                 return Err(Error::Mismatch("fused and separate quantisation differ".into()));
             }
         }
-        Ok(quantized)
+        Ok(encoded)
     }
 
     /// The time of [`rotate`](Self::rotate) on the device alone: a median, on a GPU with a cold
@@ -151,54 +163,52 @@ impl<'a> Engine<'a> {
     pub fn time_quantize<T: Float>(
         &mut self,
         rotation: &Rotation,
-        quantization: Quantization,
+        scheme: impl Into<Scheme>,
         rows: &[T],
         fusion: Fusion,
     ) -> Result<Timing> {
+        let scheme = scheme.into();
         let Some((gpu, transfer)) = &mut self.card else {
-            let Quantized { mut codes, mut scales } =
-                quantize_on_cpu(rotation, quantization, rows)?;
-            return time_cpu(|| {
-                cpu::quantize(rotation, quantization, rows, &mut codes, &mut scales)
-            });
+            let Encoded { mut codes, mut scales } = encode_on_cpu(rotation, scheme, rows)?;
+            return time_cpu(|| cpu::encode(rotation, scheme, rows, &mut codes, &mut scales));
         };
         let stream = transfer.stream().clone();
-        let chain = Chain::new(gpu, &stream, rotation, quantization, self.kernel, fusion)?;
+        let chain = Chain::new(gpu, &stream, rotation, scheme, self.kernel, fusion)?;
         let mut sets = (0..gpu.cold_copies(size_of_val(rows)))
-            .map(|_| Buffers::new(transfer, quantization, rows))
+            .map(|_| Buffers::new(transfer, scheme, rows))
             .collect::<Result<Vec<_>>>()?;
         time_gpu(&stream, &mut sets, |buffers| buffers.launch(&chain))
     }
 }
 
-fn quantize_on_cpu<T: Float>(
-    rotation: &Rotation,
-    quantization: Quantization,
-    rows: &[T],
-) -> Result<Quantized> {
-    quantization.check(rotation)?;
-    let (codes, scales) = quantization.output_lens(rows.len());
+fn encode_on_cpu<T: Float>(rotation: &Rotation, scheme: Scheme, rows: &[T]) -> Result<Encoded> {
+    scheme.check(rotation)?;
+    let (codes, scales) = scheme.output_bytes(rows.len());
     let (mut codes, mut scales) = (zeroed_vec(codes)?, zeroed_vec(scales)?);
-    cpu::quantize(rotation, quantization, rows, &mut codes, &mut scales)?;
-    Ok(Quantized { codes, scales })
+    cpu::encode(rotation, scheme, rows, &mut codes, &mut scales)?;
+    Ok(Encoded { codes, scales })
 }
 
 /// Rows on the device, with room for their codes and scales.
 struct Buffers<T> {
     rows: CudaSlice<T>,
     codes: CudaSlice<u8>,
-    scales: CudaSlice<f32>,
+    scales: CudaSlice<u8>,
 }
 
 impl<T: Float> Buffers<T> {
-    fn new(transfer: &mut Transfer, quantization: Quantization, rows: &[T]) -> Result<Self> {
-        let (codes, scales) = quantization.output_lens(rows.len());
+    fn new(transfer: &mut Transfer, scheme: Scheme, rows: &[T]) -> Result<Self> {
+        let (codes, scales) = scheme.output_bytes(rows.len());
         let (codes, scales) = (alloc(transfer.stream(), codes)?, alloc(transfer.stream(), scales)?);
         Ok(Self { rows: transfer.upload(rows)?, codes, scales })
     }
 
     fn launch(&mut self, chain: &Chain<T>) -> Result<()> {
         let Self { rows, codes, scales } = self;
-        chain.launch(&mut rows.as_view_mut(), &mut codes.as_view_mut(), &mut scales.as_view_mut())
+        chain.launch_any(
+            &mut rows.as_view_mut(),
+            &mut codes.as_view_mut(),
+            &mut scales.as_view_mut(),
+        )
     }
 }

@@ -1,9 +1,9 @@
-//! The Hadamard transform of rows, alone or fused with FP8 or INT4 quantisation.
+//! The Hadamard transform of rows, alone or fused with quantisation to 8 or 4 bits.
 //!
 //! [`Settings`] say what is wanted, and give a checked [`Rotation`] for rows of some width. [`cpu`]
-//! and [`gpu`] apply it, with or without a [`Quantization`]; [`engine`] hides which of them does,
+//! and [`gpu`] apply it, with or without a [`Scheme`] of quantisation; [`engine`] hides which of them does,
 //! and [`accuracy`] judges the result. [`files`] reads and writes, [`convert`] streams whole files,
-//! and [`commands`] is the program.
+//! [`model`] rotates a language model, and [`commands`] is the program.
 //!
 //! ```
 //! use hadamard_tc::{Settings, cpu};
@@ -24,9 +24,13 @@ pub mod engine;
 pub mod files;
 pub mod gpu;
 mod matrix;
+pub mod model;
+#[cfg(feature = "python")]
+mod python;
 mod quantization;
 mod rotation;
 pub mod samples;
+mod scheme;
 mod settings;
 mod signs;
 
@@ -34,5 +38,6 @@ pub use classical::Convention;
 pub use matrix::Matrix;
 pub use quantization::{Code, Quantization, Quantized};
 pub use rotation::Rotation;
+pub use scheme::{Encoded, Format, Scheme};
 pub use settings::{Factor, Settings};
 pub use signs::Signs;

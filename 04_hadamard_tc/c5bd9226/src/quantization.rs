@@ -1,9 +1,8 @@
-//! The low-bit formats: their scales and codes, which every implementation must match bit for bit.
+//! FP8 and INT4 with f32 scales, the two formats of the course. [`Scheme`] has them all.
 
-use common::{Result, ensure};
+use common::Result;
 
-use crate::Rotation;
-use crate::rotation::check_len;
+use crate::{Rotation, Scheme};
 
 /// What a value is stored as. It stands for its code's value times its group's scale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -18,7 +17,7 @@ pub enum Code {
 const FP8_MAX: f32 = 448.0;
 const FP8_NAN: u8 = 0x7f;
 /// Adding this rounds a small f32 to an integer, ties to even, and leaves that in the low bits.
-const ROUNDER: f32 = (3 << 22) as f32;
+pub(crate) const ROUNDER: f32 = (3 << 22) as f32;
 
 impl Code {
     /// Codes per byte.
@@ -74,25 +73,13 @@ impl Quantization {
 
     /// Checks that this can follow `rotation`.
     pub fn check(&self, rotation: &Rotation) -> Result<()> {
-        let (width, Self { code, group, clip }) = (rotation.width(), *self);
-        ensure!(width.is_multiple_of(group), "groups of {group} do not fill a row of {width}");
-        ensure!(
-            group.is_multiple_of(code.per_byte()),
-            "INT4 packs two values to a byte, so it cannot have groups of {group}"
-        );
-        ensure!((0.01..=1.0).contains(&clip), "the clip must be from 0.01 to 1, not {clip}");
-        ensure!(clip == 1.0 || code == Code::Int4, "only INT4 can be clipped");
-        Ok(())
+        Scheme::from(*self).check(rotation)
     }
 
     /// The scale of a group whose largest magnitude is `peak`: positive, or NaN if `peak` is not
     /// finite, so that a broken group cannot pass for a sound one.
     pub fn scale(&self, peak: f32) -> f32 {
-        match self.code {
-            _ if !peak.is_finite() => f32::from_bits(0x7fc0_0000),
-            Code::Fp8 => (peak / FP8_MAX).max(1.0 / (FP8_MAX * 512.0)),
-            Code::Int4 => Some(peak * self.clip / 7.0).filter(|&scale| scale > 0.0).unwrap_or(1.0),
-        }
+        Scheme::from(*self).scale(peak).factor
     }
 
     /// The bytes of codes, and the number of scales, for `len` values.
@@ -100,20 +87,9 @@ impl Quantization {
         (len / self.code.per_byte(), len / self.group)
     }
 
-    /// Checks the lengths of the buffers for the codes and scales of `len` values.
-    pub(crate) fn check_outputs(&self, len: usize, codes: usize, scales: usize) -> Result<()> {
-        check_len("bytes of codes", codes, self.output_lens(len).0)?;
-        check_len("scales", scales, self.output_lens(len).1)
-    }
-
     /// The values that `quantized` stands for.
     pub fn decode(&self, quantized: &Quantized) -> Vec<f32> {
-        let per_byte = self.code.per_byte();
-        let value = |index: usize| {
-            let code = quantized.codes[index / per_byte] >> (index % per_byte * 4);
-            self.code.decode(code) * quantized.scales[index / self.group]
-        };
-        (0..quantized.codes.len() * per_byte).map(value).collect()
+        Scheme::from(*self).decode(&quantized.codes, bytemuck::cast_slice(&quantized.scales))
     }
 }
 

@@ -20,6 +20,14 @@ impl Default for Factor {
 }
 
 impl Factor {
+    /// The built-in matrix of that `order`, whatever the size would call for.
+    pub fn of_order(convention: Convention, order: usize) -> Result<Self> {
+        convention.matrix(order).map(Self::Given).ok_or_else(|| {
+            let known = (1..=Matrix::MAX_ORDER).filter(|&k| convention.matrix(k).is_some());
+            invalid!("order takes one of {:?}, not {order}", known.collect::<Vec<_>>())
+        })
+    }
+
     /// H_K for a transform of `size` values, if there can be one.
     fn for_size(&self, size: usize) -> Option<Matrix> {
         if size > Rotation::MAX_SIZE {
@@ -122,6 +130,11 @@ impl Settings {
             self.by_another_size(size),
         ];
         invalid!("{cause}. Ways out: {}", Vec::from_iter(ways.into_iter().flatten()).join("; "))
+    }
+
+    /// The largest block that fills a row of `width` values and has a matrix, which may be the row.
+    pub fn largest_block(&self, width: usize) -> Option<usize> {
+        self.sizes_below(width + 1).find(|&block| width.is_multiple_of(block))
     }
 
     /// The supported sizes below `size`, nearest first, down to 2.

@@ -19,7 +19,7 @@ pub struct Config(Map<String, Value>);
 
 impl Config {
     /// Its name in a model folder.
-    pub const FILE_NAME: &str = "config.json";
+    pub const FILE_NAME: &str = common::checkpoint::CONFIG_NAME;
 
     /// Refuses a model that is quantised by other means than 4-bit bitsandbytes.
     pub fn check_method(&self) -> Result<()> {

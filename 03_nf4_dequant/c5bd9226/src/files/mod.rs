@@ -6,5 +6,4 @@ pub mod config;
 pub mod course;
 pub mod model_table;
 pub mod params;
-mod python_json;
 pub mod writer;

@@ -8,17 +8,18 @@ use common::gpu::Gpu;
 use common::{Result, random, with_float};
 
 use super::DeviceFlags;
-use crate::Code::{Fp8, Int4};
-use crate::engine::{Backend, Engine, traffic};
-use crate::gpu::{Card, Config, Fusion, Task};
-use crate::{Code, Quantization, Settings};
+use crate::Format::{Fp8, Int4, Int8, Mxfp4, Nvfp4};
+use crate::engine::{Backend, Engine, scheme_traffic};
+use crate::gpu::{Card, Config, Fusion, Problem};
+use crate::{Format, Scheme, Settings};
 
 const VALUES: usize = 1 << 28;
 
-/// The type and width of the rows, and the code of a quantisation with a scale per row.
-struct Case(FloatType, usize, Option<Code>);
+/// The type and width of the rows, and a format with a scale per row. FP4 has its own groups,
+/// and rotates in blocks as long.
+struct Case(FloatType, usize, Option<Format>);
 
-const CASES: [Case; 22] = [
+const CASES: [Case; 25] = [
     Case(Bf16, 64, None),
     Case(Bf16, 128, None),
     Case(Bf16, 256, None),
@@ -35,6 +36,9 @@ const CASES: [Case; 22] = [
     Case(Bf16, 128, Some(Int4)),
     Case(Bf16, 4096, Some(Int4)),
     Case(Bf16, 14336, Some(Int4)),
+    Case(Bf16, 4096, Some(Int8)),
+    Case(Bf16, 4096, Some(Mxfp4)),
+    Case(Bf16, 4096, Some(Nvfp4)),
     Case(Fp16, 128, None),
     Case(Fp16, 4096, None),
     Case(Fp16, 14336, None),
@@ -75,14 +79,15 @@ fn measure<T: Float>(
 ) -> Result<()> {
     let &Case(dtype, width, code) = case;
     let rows = &values[..values.len() / width * width];
-    let rotation = &Settings::default().rotation(width)?;
-    let quantization = code.map(|code| Quantization::new(code, width));
-    let traffic = traffic(rows.len(), dtype, quantization);
+    let rotation = &Settings { block: code.and_then(Format::fixed_group), ..Settings::default() }
+        .rotation(width)?;
+    let scheme = code.map(|code| Scheme::new(code, width));
+    let traffic = scheme_traffic(rows.len(), dtype, scheme);
     let mut record = |kernel: &str, timing| bench.record(&case.name(), kernel, traffic, timing);
 
     let mut backends = Vec::new();
     for rung in device.ladder(gpu) {
-        let task = Task { rotation, quantization, dtype };
+        let task = Problem { rotation, scheme, dtype };
         let config =
             rung.gpu.map(|gpu| Config::new(task, rung.kernel, Card::of(gpu))).transpose()?;
         backends.push(config.map_or(rung, |config| Backend { kernel: config.kernel, ..rung }));
@@ -90,13 +95,13 @@ fn measure<T: Float>(
     backends.dedup_by_key(|backend| backend.name());
     for (index, backend) in backends.iter().enumerate() {
         let mut engine = Engine::new(*backend)?;
-        let Some(quantization) = quantization else {
+        let Some(scheme) = scheme else {
             engine.rotate(rotation, rows)?;
             record(&backend.name(), engine.time_rotate(rotation, rows)?);
             continue;
         };
-        engine.quantize(rotation, quantization, rows)?;
-        let mut time = |fusion| engine.time_quantize(rotation, quantization, rows, fusion);
+        engine.encode(rotation, scheme, rows)?;
+        let mut time = |fusion| engine.time_quantize(rotation, scheme, rows, fusion);
         record(&backend.name(), time(Fusion::Fused)?);
         if gpu.is_some() && index + 1 == backends.len() {
             record("unfused", time(Fusion::Unfused)?);

@@ -6,8 +6,9 @@ use std::path::Path;
 use common::parse::finite;
 use common::{Result, invalid};
 
+use crate::convert::Encoding;
 use crate::files::TableFile;
-use crate::{Code, Convention, Factor, Matrix, Settings, Signs};
+use crate::{Convention, Factor, Format, Settings, Signs};
 
 /// The flags of the transform.
 #[derive(Debug, clap::Args)]
@@ -52,7 +53,9 @@ impl TransformFlags {
     pub fn settings(&self) -> Result<Settings> {
         let factor = match (&self.matrix, self.order) {
             (Some(file), _) => Factor::Given(file.read_matrix()?),
-            (_, Some(order)) => Factor::Given(self.built_in(order)?),
+            (_, Some(order)) => {
+                Factor::of_order(self.convention, order).map_err(|cause| invalid!("--{cause}"))?
+            }
             _ => Factor::Classical(self.convention),
         };
         let given = self.signs.as_ref().map(TableFile::read_signs).transpose()?;
@@ -64,13 +67,6 @@ impl TransformFlags {
             inverse: self.inverse,
         })
     }
-
-    fn built_in(&self, order: usize) -> Result<Matrix> {
-        self.convention.matrix(order).ok_or_else(|| {
-            let known = (1..=Matrix::MAX_ORDER).filter(|&k| self.convention.matrix(k).is_some());
-            invalid!("--order takes one of {:?}, not {order}", known.collect::<Vec<_>>())
-        })
-    }
 }
 
 /// The flags of the quantisation.
@@ -79,11 +75,21 @@ impl TransformFlags {
 pub struct QuantFlags {
     /// Write codes as NAME and their scales as NAME_scale
     #[arg(long, value_enum, value_name = "CODE")]
-    pub quant: Option<Code>,
-    /// Values per scale [default: a row]
+    quant: Option<Format>,
+    /// Values per scale [default: a row, or what FP4 lays down]
     #[arg(long, value_name = "G", requires = "quant")]
     pub group: Option<NonZeroUsize>,
     /// For INT4, the part of the largest magnitude that maps to 7 [default: 1]
     #[arg(long, value_name = "X", requires = "quant")]
     pub clip: Option<f32>,
+    /// For NVFP4, the scale of each tensor [default: its largest magnitude / (448 x 6)]
+    #[arg(long, value_name = "X", requires = "quant")]
+    global_scale: Option<f32>,
+}
+
+impl QuantFlags {
+    /// The format that they ask for.
+    pub fn encoding(&self) -> Option<Encoding> {
+        self.quant.map(|format| Encoding { format, global_scale: self.global_scale })
+    }
 }

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use common::checkpoint::CONFIG_NAME;
 use common::cli::{JobFlags, value_name};
 use common::float::FloatType;
 use common::input::has_extension;
 use common::report::{self, Log, warn};
 use common::timing::gigabytes_per_second;
 use common::work::Work;
-use common::{InFile, Result};
+use common::{InFile, Result, invalid};
 
 use super::flags::{QuantFlags, TransformFlags};
 use super::{DeviceFlags, Job};
@@ -18,7 +19,7 @@ use crate::convert::{Conversion, Outcome, Request, Step};
 use crate::files::{Destination, TensorFile};
 
 /// One core's time to transform a value.
-const VALUE_NS: f64 = 2.5;
+pub const VALUE_NS: f64 = 2.5;
 
 /// The arguments of `run`.
 #[derive(Debug, clap::Args)]
@@ -53,15 +54,28 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
         settings: args.transform.settings()?,
         pad: args.transform.pad,
         dtype: args.dtype,
-        code: args.quantization.quant,
+        code: None,
         group: args.quantization.group.map(usize::from),
         clip: args.quantization.clip,
     };
-    let source = TensorFile::open(&args.input)?;
-    let fits_npy = request.code.is_none() && request.dtype != Some(FloatType::Bf16);
+    if args.input.is_dir() {
+        return Err(invalid!("this is a folder; `hadamard_tc rotate` takes a whole model"))
+            .in_file(&args.input);
+    }
+    let (source, encoding) = (TensorFile::open(&args.input)?, args.quantization.encoding());
+    if request.tensors.is_empty()
+        && args.input.with_file_name(CONFIG_NAME).exists()
+        && source.tensors.iter().any(|tensor| tensor.entry.name.ends_with(".weight"))
+    {
+        warn(
+            "these are a model's weights, which will no longer compute the same; `hadamard_tc rotate` on its folder keeps that",
+        );
+    }
+    let fits_npy = encoding.is_none() && request.dtype != Some(FloatType::Bf16);
     let output = args.output.as_ref().unwrap_or(&args.input);
     let destination = Destination::new(output, fits_npy && has_extension(&args.input, "npy"));
-    let plan = Conversion::new(&source, &request, destination).in_file(&args.input)?;
+    let plan =
+        Conversion::with_encoding(&source, &request, encoding, destination).in_file(&args.input)?;
     plan.warnings().iter().for_each(warn);
 
     let kept_input = (!args.in_place).then_some(args.input.as_path());

@@ -10,10 +10,10 @@ use common::{Result, with_float, zeroed_vec};
 use rayon::prelude::*;
 
 use super::{Conversion, Step};
-use crate::Quantized;
 use crate::engine::{Backend, Engine, Tally};
 use crate::files::Writer;
 use crate::gpu::Fusion;
+use crate::{Encoded, Format, Scheme};
 
 /// Enough for reading, copying, computing and writing to go on at once.
 const WORKERS: usize = 3;
@@ -48,6 +48,8 @@ pub struct Outcome {
 struct Piece<'a> {
     tensor: &'a Stored,
     step: Option<&'a Step>,
+    /// The step's, with its global scale.
+    scheme: Option<Scheme>,
     span: Range<usize>,
     is_last: bool,
 }
@@ -55,7 +57,7 @@ struct Piece<'a> {
 /// What a piece hands to the writer.
 struct Product {
     bytes: BoxBytes,
-    scales: Vec<f32>,
+    scales: Vec<u8>,
     broken_rows: usize,
     times: Times,
 }
@@ -78,23 +80,32 @@ impl Conversion<'_> {
                 Some(step) => with_float!(step.dtype, T => {
                     let rows = read_rows::<T>(piece.tensor, step, piece.span.clone())?;
                     let times = if timed { time(engine, backend, step, &rows)? } else { Times::default() };
-                    transform(engine, step, &rows).map(|product| Product { times, ..product })
+                    transform(engine, step, piece.scheme, &rows).map(|product| Product { times, ..product })
                 }),
                 None => Ok(Product::of(piece.tensor.read::<u8>(piece.span.clone())?)),
             };
-            Ok((piece.tensor.blame(product)?, piece.is_last))
+            Ok((piece.tensor.blame(product)?, piece.scheme.filter(|_| piece.is_last)))
         };
 
         let (mut outcome, mut scales) = (Outcome::default(), Vec::new());
-        overlap(&mut engines, &self.pieces(piece_len), work, |(product, is_last)| {
+        let mut pieces = self.pieces(piece_len);
+        for of_tensor in pieces.split_inclusive_mut(|piece| piece.is_last) {
+            find_global_scale(&mut engines, of_tensor)?;
+        }
+        overlap(&mut engines, &pieces, work, |(product, finished)| {
             outcome.broken_rows += product.broken_rows;
             outcome.times.device_ms += product.times.device_ms;
             outcome.times.unfused_ms += product.times.unfused_ms;
             outcome.times.cpu_ms += product.times.cpu_ms;
             writer.write(&product.bytes)?;
-            on_written(product.bytes.len() + size_of_val(&product.scales[..]));
+            on_written(product.bytes.len() + product.scales.len());
             scales.extend(product.scales);
-            if is_last { writer.write_scales(&std::mem::take(&mut scales)) } else { Ok(()) }
+            let Some(scheme) = finished else { return Ok(()) };
+            writer.write_part(1, &std::mem::take(&mut scales))?;
+            if scheme.format == Format::Nvfp4 {
+                writer.write_part(2, &scheme.global_scale.to_le_bytes())?;
+            }
+            Ok(())
         })?;
         writer.commit()?;
         outcome.tally = engines.iter().map(Engine::tally).fold(Tally::default(), Tally::merge);
@@ -108,9 +119,12 @@ impl Conversion<'_> {
                 None => (tensor.entry.bytes(), piece_len),
             };
             let step = step.as_ref();
-            spans(len, per_piece).map(move |span| Piece {
+            // A tensor with no rows still has a global scale to write.
+            let empty = (len == 0 && step.is_some()).then_some(0..0);
+            spans(len, per_piece).chain(empty).map(move |span| Piece {
                 tensor,
                 step,
+                scheme: step.and_then(|step| step.scheme),
                 is_last: span.end == len,
                 span,
             })
@@ -145,16 +159,42 @@ fn read_rows<T: Float>(tensor: &Stored, step: &Step, rows: Range<usize>) -> Resu
     Ok(padded)
 }
 
-fn transform<T: Float>(engine: &mut Engine, step: &Step, rows: &[T]) -> Result<Product> {
-    let Some(quantization) = step.quantization else {
+/// Gives the `pieces` of one tensor the global scale that its results call for, if they lack one.
+fn find_global_scale(engines: &mut [Engine], pieces: &mut [Piece]) -> Result<()> {
+    let Some(step) = pieces[0].step.filter(|step| step.needs_peak) else { return Ok(()) };
+    let peak_of = |engine: &mut Engine, piece: &Piece| {
+        with_float!(step.dtype, T => {
+            let rotated = engine.rotate(&step.rotation, &read_rows::<T>(piece.tensor, step, piece.span.clone())?)?;
+            let magnitudes = rotated.into_par_iter().map(|value| Into::<f32>::into(value).abs());
+            Ok(magnitudes.filter(|magnitude| magnitude.is_finite()).reduce(|| 0.0, f32::max))
+        })
+    };
+    let mut peak = 0f32;
+    overlap(engines, &*pieces, peak_of, |own| {
+        peak = peak.max(own);
+        Ok(())
+    })?;
+    for scheme in pieces.iter_mut().filter_map(|piece| piece.scheme.as_mut()) {
+        scheme.global_scale = Scheme::global_scale_for(peak);
+    }
+    Ok(())
+}
+
+fn transform<T: Float>(
+    engine: &mut Engine,
+    step: &Step,
+    scheme: Option<Scheme>,
+    rows: &[T],
+) -> Result<Product> {
+    let Some(scheme) = scheme else {
         let rotated = engine.rotate(&step.rotation, rows)?;
         return Ok(Product {
             broken_rows: broken(&rotated, step.rotation.width()),
             ..Product::of(rotated)
         });
     };
-    let Quantized { codes, scales } = engine.quantize(&step.rotation, quantization, rows)?;
-    let broken_rows = broken(&scales, step.rotation.width() / quantization.group);
+    let Encoded { codes, scales } = engine.encode(&step.rotation, scheme, rows)?;
+    let broken_rows = broken(&scheme.decode_scales(&scales), step.rotation.width() / scheme.group);
     Ok(Product { scales, broken_rows, ..Product::of(codes) })
 }
 
@@ -172,14 +212,14 @@ fn broken<T: Float>(values: &[T], width: usize) -> usize {
 
 fn time<T: Float>(engine: &mut Engine, backend: Backend, step: &Step, rows: &[T]) -> Result<Times> {
     let time_on = |engine: &mut Engine, fusion| {
-        let timing = match step.quantization {
-            Some(quantization) => engine.time_quantize(&step.rotation, quantization, rows, fusion),
+        let timing = match step.scheme {
+            Some(scheme) => engine.time_quantize(&step.rotation, scheme, rows, fusion),
             None => engine.time_rotate(&step.rotation, rows),
         };
         timing.map(|timing| timing.ms)
     };
     let mut times = Times { device_ms: time_on(engine, Fusion::Fused)?, ..Times::default() };
-    if backend.gpu.is_some() && step.quantization.is_some() {
+    if backend.gpu.is_some() && step.scheme.is_some() {
         times.unfused_ms = time_on(engine, Fusion::Unfused)?;
     }
     if backend.gpu.is_some() && backend.verify {

@@ -10,7 +10,7 @@ use common::float::FloatType;
 pub use execute::{Outcome, Times};
 pub use plan::{Conversion, Step};
 
-use crate::{Code, Settings};
+use crate::{Code, Format, Settings};
 
 /// What to do with a file.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +29,15 @@ pub struct Request {
     pub group: Option<usize>,
     /// The quantisation's clip, instead of 1.
     pub clip: Option<f32>,
+}
+
+/// The format of a conversion's results.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Encoding {
+    /// Which.
+    pub format: Format,
+    /// NVFP4's scale of each tensor. Without it, a first pass finds the tensor's peak.
+    pub global_scale: Option<f32>,
 }
 
 /// Another name of [`Conversion`].

@@ -8,10 +8,10 @@ use common::float::FloatType;
 use common::tensors::{Dtype, Entry, Stored, dtype_of};
 use common::{Result, ensure, invalid};
 
-use super::Request;
-use crate::engine::traffic;
+use super::{Encoding, Request};
+use crate::engine::scheme_traffic;
 use crate::files::{Destination, Header, Record, TensorFile};
-use crate::{Code, Quantization, Rotation};
+use crate::{Format, Quantization, Rotation, Scheme};
 
 /// What happens to one transformed tensor.
 #[derive(Debug)]
@@ -19,7 +19,11 @@ pub struct Step {
     /// The transform, of rows that may have been padded.
     pub rotation: Rotation,
     /// What follows it.
+    pub scheme: Option<Scheme>,
+    /// The same, if that is FP8 or INT4.
     pub quantization: Option<Quantization>,
+    /// Whether the scheme's global scale is still to be found from the data.
+    pub(super) needs_peak: bool,
     /// The type in which it is computed.
     pub dtype: FloatType,
     /// The number of rows.
@@ -29,7 +33,7 @@ pub struct Step {
 }
 
 impl Step {
-    fn new(entry: &Entry, request: &Request) -> Result<Self> {
+    fn new(entry: &Entry, request: &Request, encoding: Option<Encoding>) -> Result<Self> {
         let (&stored_width, outer) = entry
             .shape
             .split_last()
@@ -42,10 +46,22 @@ impl Step {
         let settings = &request.settings;
         let width = if request.pad { settings.padded_width(stored_width) } else { stored_width };
         let rotation = settings.rotation(width)?;
-        let (group, clip) = (request.group.unwrap_or(width), request.clip.unwrap_or(1.0));
-        let quantization = request.code.map(|code| Quantization { code, group, clip });
-        quantization.map_or(Ok(()), |quantization| quantization.check(&rotation))?;
-        Ok(Self { rotation, quantization, dtype, rows: outer.iter().product(), stored_width })
+        let scheme = encoding.map(|Encoding { format, global_scale }| Scheme {
+            format,
+            group: request.group.or(format.fixed_group()).unwrap_or(width),
+            clip: request.clip.unwrap_or(1.0),
+            global_scale: global_scale.unwrap_or(1.0),
+        });
+        scheme.map_or(Ok(()), |scheme| scheme.check(&rotation))?;
+        Ok(Self {
+            rotation,
+            scheme,
+            quantization: scheme.and_then(Scheme::quantization),
+            needs_peak: encoding == Some(Encoding { format: Format::Nvfp4, global_scale: None }),
+            dtype,
+            rows: outer.iter().product(),
+            stored_width,
+        })
     }
 
     /// What the tensor `input` becomes: values, or codes and scales.
@@ -56,18 +72,29 @@ impl Step {
             dtype,
             shape: [outer, &[width]].concat(),
         };
-        let Some(quantization) = self.quantization else {
-            return vec![entry("", dtype_of(self.dtype), self.rotation.width())];
+        let width = self.rotation.width();
+        let Some(Scheme { format, group, .. }) = self.scheme else {
+            return vec![entry("", dtype_of(self.dtype), width)];
         };
-        let (codes, scales) = quantization.output_lens(self.rotation.width());
-        let dtype = if quantization.code == Code::Fp8 { Dtype::F8_E4M3 } else { Dtype::U8 };
-        vec![entry("", dtype, codes), entry("_scale", Dtype::F32, scales)]
+        let (codes, scales) = match format {
+            Format::Fp8 => (Dtype::F8_E4M3, Dtype::F32),
+            Format::Int8 => (Dtype::I8, Dtype::F32),
+            Format::Int4 => (Dtype::U8, Dtype::F32),
+            Format::Mxfp4 => (Dtype::U8, Dtype::U8),
+            Format::Nvfp4 => (Dtype::U8, Dtype::F8_E4M3),
+        };
+        let global = (format == Format::Nvfp4)
+            .then(|| Entry { shape: Vec::new(), ..entry("_scale_2", Dtype::F32, 1) });
+        [entry("", codes, width / format.per_byte()), entry("_scale", scales, width / group)]
+            .into_iter()
+            .chain(global)
+            .collect()
     }
 
     /// The bytes that a fused kernel reads and writes.
     pub fn traffic(&self) -> usize {
         let Traffic { read, written } =
-            traffic(self.rows * self.rotation.width(), self.dtype, self.quantization);
+            scheme_traffic(self.rows * self.rotation.width(), self.dtype, self.scheme);
         read + written
     }
 }
@@ -79,6 +106,36 @@ fn entries_of((tensor, step): &(&Stored, Option<Step>)) -> Vec<Entry> {
 
 fn is_float(entry: &Entry) -> bool {
     entry.float_type().is_some() || entry.dtype == Dtype::F64
+}
+
+/// Refuses to transform what an earlier quantisation made, since scales are floats too.
+fn check_unquantized(source: &TensorFile, is_chosen: impl Fn(&Entry) -> bool) -> Result<()> {
+    for Stored { entry, .. } in source.tensors.iter().filter(|tensor| !is_float(&tensor.entry)) {
+        let is_its_part = |other: &Entry| {
+            other
+                .name
+                .strip_prefix(&entry.name)
+                .is_some_and(|rest| ["", "_scale", "_scale_2"].contains(&rest))
+        };
+        let Some(format) =
+            Record::last(&source.annotations, &entry.name).and_then(|last| last.quant)
+        else {
+            continue;
+        };
+        // With byte scales nothing of it is chosen, and then there may be nothing else to choose.
+        let mut chosen = source
+            .tensors
+            .iter()
+            .map(|tensor| &tensor.entry)
+            .filter(|other| is_chosen(other))
+            .peekable();
+        ensure!(
+            chosen.peek().is_some() && !chosen.any(is_its_part),
+            "tensor {:?} is quantised to {format}, and neither its codes nor its scales can be transformed; multiply them first",
+            entry.name
+        );
+    }
+    Ok(())
 }
 
 /// A conversion whose input has been checked.
@@ -98,11 +155,24 @@ impl<'a> Conversion<'a> {
         request: &Request,
         destination: Destination,
     ) -> Result<Self> {
+        let encoding =
+            request.code.map(|code| Encoding { format: code.into(), global_scale: None });
+        Self::with_encoding(source, request, encoding, destination)
+    }
+
+    /// The same with any `encoding` in the place of the request's code.
+    pub fn with_encoding(
+        source: &'a TensorFile,
+        request: &Request,
+        encoding: Option<Encoding>,
+        destination: Destination,
+    ) -> Result<Self> {
         request.tensors.iter().try_for_each(|name| source.find(name).map(drop))?;
         let is_chosen = |entry: &Entry| match &request.tensors[..] {
             [] => is_float(entry) && !entry.shape.is_empty(),
             names => names.contains(&entry.name),
         };
+        check_unquantized(source, is_chosen)?;
         let chosen = source.tensors.iter().filter(|tensor| is_chosen(&tensor.entry)).count();
         ensure!(chosen > 0, "there is no bf16, fp16 or fp32 tensor with an axis to transform");
         ensure!(
@@ -114,11 +184,11 @@ impl<'a> Conversion<'a> {
         let mut annotations = source.annotations.clone().unwrap_or_default();
         for tensor @ Stored { entry, .. } in &source.tensors {
             if is_chosen(entry) {
-                let step = tensor.blame(Step::new(entry, request))?;
-                let record = Record::new(
+                let step = tensor.blame(Step::new(entry, request, encoding))?;
+                let record = Record::with_scheme(
                     &request.settings,
                     &step.rotation,
-                    step.quantization,
+                    step.scheme,
                     step.stored_width,
                 );
                 if let Some(forward) = record.append_to(&mut annotations, &entry.name)? {

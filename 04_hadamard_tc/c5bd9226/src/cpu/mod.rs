@@ -9,7 +9,7 @@ use common::float::Float;
 use rayon::prelude::*;
 
 use crate::rotation::check_len;
-use crate::{Quantization, Rotation};
+use crate::{Quantization, Rotation, Scheme};
 use workspace::Workspace;
 
 /// Values per task: whole rows, and few enough to stay in the first-level cache if rows are short.
@@ -47,10 +47,22 @@ pub fn quantize<T: Float>(
     codes: &mut [u8],
     scales: &mut [f32],
 ) -> Result<()> {
+    encode(rotation, quantization.into(), input, codes, scales)
+}
+
+/// The same for any format, with its scales as bytes or as `f32`.
+pub fn encode<T: Float, S: bytemuck::Pod>(
+    rotation: &Rotation,
+    scheme: Scheme,
+    input: &[T],
+    codes: &mut [u8],
+    scales: &mut [S],
+) -> Result<()> {
     rotation.check_rows(input.len())?;
-    quantization.check(rotation)?;
-    quantization.check_outputs(input.len(), codes.len(), scales.len())?;
-    let (task_codes, task_scales) = quantization.output_lens(task_len(rotation));
+    scheme.check(rotation)?;
+    scheme.check_outputs::<S>(input.len(), codes.len(), scales.len())?;
+    let (task_codes, task_scales) = scheme.output_bytes(task_len(rotation));
+    let scales: &mut [u8] = bytemuck::cast_slice_mut(scales);
     let outputs = codes.par_chunks_mut(task_codes).zip(scales.par_chunks_mut(task_scales));
     input.par_chunks(task_len(rotation)).zip(outputs).for_each_init(
         || (Workspace::default(), Vec::new()),
@@ -58,7 +70,7 @@ pub fn quantize<T: Float>(
             rounded.resize(input.len(), T::zeroed());
             workspace.transform(rotation, input);
             workspace.round_into(rounded);
-            encode::groups(quantization, workspace.widen(rounded), codes, scales);
+            encode::groups(scheme, workspace.widen(rounded), codes, scales);
         },
     );
     Ok(())

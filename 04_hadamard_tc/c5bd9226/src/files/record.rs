@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use common::Result;
 use common::cli::value_name;
+use common::tensors::safetensors::Annotations;
 use serde::{Deserialize, Serialize};
 
-use crate::{Quantization, Rotation, Settings, Signs};
+use crate::{Quantization, Rotation, Scheme, Settings, Signs};
 
 /// One transform of one tensor. The key `hadamard.NAME` holds a JSON list of them, oldest first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,6 +47,22 @@ impl Record {
         quantization: Option<Quantization>,
         width: usize,
     ) -> Self {
+        Self::with_scheme(settings, rotation, quantization.map(Scheme::from), width)
+    }
+
+    /// The latest record of `tensor`, if it has one.
+    pub fn last(annotations: &Annotations, tensor: &str) -> Option<Self> {
+        let text = annotations.as_ref()?.get(&format!("hadamard.{tensor}"))?;
+        Self::deserialize(serde_json::from_str::<Vec<serde_json::Value>>(text).ok()?.last()?).ok()
+    }
+
+    /// [`new`](Self::new) for any format.
+    pub fn with_scheme(
+        settings: &Settings,
+        rotation: &Rotation,
+        scheme: Option<Scheme>,
+        width: usize,
+    ) -> Self {
         Self {
             matrix: rotation.matrix().name().into(),
             order: rotation.matrix().order(),
@@ -54,9 +71,9 @@ impl Record {
             inverse: rotation.is_inverse(),
             signs: settings.signs.as_ref().map(Signs::name),
             padded_from: Some(width).filter(|&width| width != rotation.width()),
-            quant: quantization.map(|quantization| value_name(&quantization.code)),
-            group: quantization.map(|quantization| quantization.group),
-            clip: quantization.map(|quantization| quantization.clip),
+            quant: scheme.map(|scheme| value_name(&scheme.format)),
+            group: scheme.map(|scheme| scheme.group),
+            clip: scheme.map(|scheme| scheme.clip),
         }
     }
 

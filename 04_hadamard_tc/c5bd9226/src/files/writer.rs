@@ -30,7 +30,7 @@ impl Destination {
     }
 
     /// The files that hold `entries`, unless the format cannot. A `.npy` file's scales go beside it,
-    /// to `NAME_scale.npy`.
+    /// to `NAME_scale.npy` and `NAME_scale_2.npy`.
     pub fn headers(&self, entries: &[Entry], annotations: &Annotations) -> Result<Vec<Header>> {
         let headers = if self.is_npy {
             self.npy_headers(entries)
@@ -41,9 +41,12 @@ impl Destination {
     }
 
     fn npy_headers(&self, entries: &[Entry]) -> Result<Vec<Header>> {
-        let mut scales = self.path.file_stem().unwrap_or_default().to_owned();
-        scales.push("_scale.npy");
-        let paths = [self.path.clone(), self.path.with_file_name(scales)];
+        let beside = |ending: &str| {
+            let mut name = self.path.file_stem().unwrap_or_default().to_owned();
+            name.push(ending);
+            self.path.with_file_name(name)
+        };
+        let paths = [self.path.clone(), beside("_scale.npy"), beside("_scale_2.npy")];
         let headers = paths.into_iter().zip(entries).map(|(path, entry)| {
             // NumPy has no FP8, so those codes are plain bytes.
             let dtype = if entry.dtype == Dtype::F8_E4M3 { Dtype::U8 } else { entry.dtype };
@@ -94,8 +97,13 @@ impl Writer {
 
     /// Appends the scales of the codes so far.
     pub fn write_scales(&mut self, scales: &[f32]) -> Result<()> {
+        self.write_part(1, bytemuck::cast_slice(scales))
+    }
+
+    /// Appends to part 1 of a quantised tensor, its scales, or to part 2, its global scale.
+    pub fn write_part(&mut self, part: usize, bytes: &[u8]) -> Result<()> {
         let last = self.files.len() - 1;
-        self.files[last].write(bytemuck::cast_slice(scales))
+        self.files[part.min(last)].write(bytes)
     }
 
     /// Gives the files their names, the main one last, since it may replace the input.

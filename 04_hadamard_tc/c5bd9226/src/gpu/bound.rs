@@ -7,8 +7,8 @@ use common::float::Float;
 use common::gpu::{AsView, Gpu, ViewMut, alloc};
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut};
 
-use super::{Kernel, QuantizeOp, RotateOp};
-use crate::{Quantization, Rotation};
+use super::{GlobalScale, Kernel, QuantizeOp, RotateOp};
+use crate::{Rotation, Scheme};
 
 /// Scratch space, and the stream that it belongs to.
 #[derive(Debug)]
@@ -67,10 +67,10 @@ impl<T: Float> Quantizer<T> {
         gpu: &Gpu,
         stream: &Arc<CudaStream>,
         rotation: &Rotation,
-        quantization: Quantization,
+        scheme: impl Into<Scheme>,
         kernel: Kernel,
     ) -> Result<Self> {
-        let operator = QuantizeOp::new(gpu, rotation, quantization, kernel)?;
+        let operator = QuantizeOp::new(gpu, rotation, scheme, kernel)?;
         Scratch::new(stream, operator.scratch_len()).map(|scratch| Self(operator, scratch))
     }
 
@@ -86,8 +86,26 @@ impl<T: Float> Quantizer<T> {
         codes: &mut CudaViewMut<u8>,
         scales: &mut CudaViewMut<f32>,
     ) -> Result<()> {
+        self.launch_any(input, codes, scales)
+    }
+
+    /// The same for any format, with the scales as bytes or `f32`.
+    pub fn launch_any<S: bytemuck::Pod>(
+        &self,
+        input: &CudaView<T>,
+        codes: &mut CudaViewMut<u8>,
+        scales: &mut CudaViewMut<S>,
+    ) -> Result<()> {
+        let global = GlobalScale::Value(self.0.scheme().global_scale);
         self.1.lend(|stream, scratch| {
-            self.0.queue(stream, input.view(), codes.view_mut(), scales.view_mut(), scratch)
+            self.0.queue_with(
+                stream,
+                global,
+                input.view(),
+                codes.view_mut(),
+                scales.view_mut(),
+                scratch,
+            )
         })
     }
 }

@@ -7,14 +7,13 @@ use common::float::Float;
 use common::gpu::Gpu;
 use cudarc::driver::{CudaStream, CudaViewMut};
 
-use super::{Card, Config, Kernel, Quantizer, Rotator, Task};
-use crate::{Quantization, Rotation};
+use super::{Card, Config, Kernel, Problem, Quantizer, Rotator};
+use crate::{Rotation, Scheme};
 
 /// How many launches are wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fusion {
-    /// One, if the kernel that would transform can also quantise. Otherwise two, since another
-    /// kernel would add in another order.
+    /// One, where [that is possible](Config::can_fuse).
     Fused,
     /// Two.
     Unfused,
@@ -33,16 +32,14 @@ impl<T: Float> Chain<T> {
         gpu: &Gpu,
         stream: &Arc<CudaStream>,
         rotation: &Rotation,
-        quantization: Quantization,
+        scheme: impl Into<Scheme>,
         kernel: Kernel,
         fusion: Fusion,
     ) -> Result<Self> {
-        let kernel_with = |quantization| {
-            let task = Task { rotation, quantization, dtype: T::TYPE };
-            Config::new(task, kernel, Card::of(gpu)).map(|config| config.kernel)
-        };
-        let quantizer = |rotation| Quantizer::new(gpu, stream, rotation, quantization, kernel);
-        if fusion == Fusion::Fused && kernel_with(Some(quantization))? == kernel_with(None)? {
+        let scheme = scheme.into();
+        let task = Problem { rotation, scheme: Some(scheme), dtype: T::TYPE };
+        let quantizer = |rotation| Quantizer::new(gpu, stream, rotation, scheme, kernel);
+        if fusion == Fusion::Fused && Config::can_fuse(task, kernel, Card::of(gpu))? {
             return Ok(Self { rotator: None, quantizer: quantizer(rotation)? });
         }
         let rotator = Rotator::new(gpu, stream, rotation, kernel)?;
@@ -61,7 +58,17 @@ impl<T: Float> Chain<T> {
         codes: &mut CudaViewMut<u8>,
         scales: &mut CudaViewMut<f32>,
     ) -> Result<()> {
+        self.launch_any(rows, codes, scales)
+    }
+
+    /// The same for any format, with the scales as bytes or `f32`.
+    pub fn launch_any<S: bytemuck::Pod>(
+        &self,
+        rows: &mut CudaViewMut<T>,
+        codes: &mut CudaViewMut<u8>,
+        scales: &mut CudaViewMut<S>,
+    ) -> Result<()> {
         self.rotator.as_ref().map_or(Ok(()), |rotator| rotator.launch_in_place(rows))?;
-        self.quantizer.launch(&rows.as_view(), codes, scales)
+        self.quantizer.launch_any(&rows.as_view(), codes, scales)
     }
 }

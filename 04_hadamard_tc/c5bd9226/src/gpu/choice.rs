@@ -3,17 +3,25 @@
 use common::{Result, kernel_file};
 
 use super::mix::float_columns;
-use super::{Card, Config, Kernel, Task, tuned};
+use super::{Card, Config, Kernel, Problem, tuned};
 
 impl Config {
     /// That of `wanted`, or of a lower rung if that cannot do the task on this card.
-    pub fn new(task: Task, wanted: Kernel, card: Card) -> Result<Self> {
-        task.quantization.map_or(Ok(()), |quantization| quantization.check(task.rotation))?;
+    pub fn new<'a>(task: impl Into<Problem<'a>>, wanted: Kernel, card: Card) -> Result<Self> {
+        let task = task.into();
+        task.scheme.map_or(Ok(()), |scheme| scheme.check(task.rotation))?;
         let tuned = (wanted > Kernel::Portable).then(|| tuned::plan(task, wanted, card)).flatten();
         Ok(tuned.unwrap_or_else(|| Self::portable(task)))
     }
 
-    fn portable(task: Task) -> Self {
+    /// Whether the kernel that would only transform can also quantise. If it cannot, two launches are
+    /// needed, since another kernel would add in another order.
+    pub fn can_fuse(task: Problem, wanted: Kernel, card: Card) -> Result<bool> {
+        let alone = Self::new(Problem { scheme: None, ..task }, wanted, card)?;
+        Ok(Self::new(task, wanted, card)?.kernel == alone.kernel)
+    }
+
+    fn portable(task: Problem) -> Self {
         // Within the 48 KiB that every platform has.
         const MAX_SHARED_TILE: usize = 12 << 10;
         let tile = 2048usize.next_multiple_of(task.unit());

@@ -1,11 +1,12 @@
 //! What a kernel is chosen by, and what the choice is.
 
+use common::cli::value_name;
 use common::float::FloatType;
 use common::gpu::{Arch, Gpu, KernelFile, KernelSource};
 use common::{kernel_file, layout};
 
 use super::Kernel;
-use crate::{Code, Quantization, Rotation};
+use crate::{Quantization, Rotation, Scheme};
 
 /// `Arguments` of `rotation.cuh`.
 #[repr(C)]
@@ -13,12 +14,14 @@ pub(super) struct Arguments {
     pub input: u64,
     pub output: u64,
     pub scales: u64,
+    pub global_scale_at: u64,
     pub signs: u64,
     pub matrix: u64,
     pub scratch: u64,
     pub count: u64,
     pub scale: f32,
     pub clip: f32,
+    pub global_scale: f32,
 }
 
 /// What the choice must know about the card.
@@ -40,7 +43,7 @@ impl Card {
     }
 }
 
-/// What a kernel is to compute.
+/// A [`Problem`] whose format, if it has one, is FP8 or INT4.
 #[derive(Clone, Copy, Debug)]
 pub struct Task<'a> {
     /// The transform.
@@ -51,28 +54,43 @@ pub struct Task<'a> {
     pub dtype: FloatType,
 }
 
-impl Task<'_> {
+/// What a kernel is to compute.
+#[derive(Clone, Copy, Debug)]
+pub struct Problem<'a> {
+    /// The transform.
+    pub rotation: &'a Rotation,
+    /// What is fused with it.
+    pub scheme: Option<Scheme>,
+    /// The type of the values.
+    pub dtype: FloatType,
+}
+
+impl<'a> From<Task<'a>> for Problem<'a> {
+    fn from(Task { rotation, quantization, dtype }: Task<'a>) -> Self {
+        Self { rotation, scheme: quantization.map(Scheme::from), dtype }
+    }
+}
+
+impl Problem<'_> {
     /// The fewest values that make whole transforms and whole groups.
     pub(super) fn unit(&self) -> usize {
-        lcm(self.rotation.size(), self.quantization.map_or(1, |quantization| quantization.group))
+        lcm(self.rotation.size(), self.scheme.map_or(1, |scheme| scheme.group))
     }
 
     /// `file` with the constants that `rotation.cuh` needs.
     pub(super) fn source(&self, file: KernelFile, tile: usize, threads: usize) -> KernelSource {
-        let Self { rotation, quantization, dtype } = *self;
+        let Self { rotation, scheme, dtype } = *self;
         let (signs, period) = match (rotation.signs_before(), rotation.signs_after()) {
             (None, None) => ("NEVER", 1),
             (Some(signs), _) => ("BEFORE", signs.len()),
             (_, Some(signs)) => ("AFTER", signs.len()),
         };
-        let (code, group) = match quantization {
-            None => ("VALUES", 1),
-            Some(Quantization { code: Code::Fp8, group, .. }) => ("FP8", group),
-            Some(Quantization { code: Code::Int4, group, .. }) => ("INT4", group),
-        };
+        let (code, group) = scheme.map_or(("VALUES".into(), 1), |scheme| {
+            (value_name(&scheme.format).to_uppercase(), scheme.group)
+        });
         KernelSource::new(file)
-            .header(kernel_file!("rotation.cuh"))
-            .shares(layout!(Arguments as "Arguments" { input, output, scales, signs, matrix, scratch, count, scale, clip }))
+            .header(kernel_file!("rotation.cuh")).header(kernel_file!("formats.cuh"))
+            .shares(layout!(Arguments as "Arguments" { input, output, scales, global_scale_at, signs, matrix, scratch, count, scale, clip, global_scale }))
             .define("Value", dtype.device_name())
             .define("ORDER", rotation.matrix().order())
             .define("RUN_BITS", rotation.run().ilog2())

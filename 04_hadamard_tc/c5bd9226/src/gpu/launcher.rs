@@ -1,16 +1,25 @@
 //! A compiled kernel with its tables, and the one launch that all kernels share.
 
-use common::Result;
 use common::float::Float;
-use common::gpu::{Constant, Function, Gpu, Launch, ViewMut, grid};
+use common::gpu::{Constant, Function, Gpu, Launch, View, ViewMut, grid};
+use common::{Result, ensure};
 use cudarc::driver::CudaStream;
 
 use super::config::Arguments;
-use super::{Card, Config, Kernel, Task};
-use crate::{Quantization, Rotation};
+use super::{Card, Config, Kernel, Problem};
+use crate::{Rotation, Scheme};
 
 /// The scratch memory of a kernel that needs some, before it is rounded up to whole tiles.
 const SCRATCH_BYTES: usize = 32 << 20;
+
+/// Where a launch takes NVFP4's scale of the whole tensor from.
+#[derive(Debug)]
+pub enum GlobalScale<'a> {
+    /// The host knows it.
+    Value(f32),
+    /// An earlier kernel may compute it. It must be finite, and at least 2^-100.
+    OnCard(View<'a, f32>),
+}
 
 #[derive(Debug)]
 pub struct Launcher<T> {
@@ -26,17 +35,17 @@ impl<T: Float> Launcher<T> {
     pub fn new(
         gpu: &Gpu,
         rotation: &Rotation,
-        quantization: Option<Quantization>,
+        scheme: Option<Scheme>,
         kernel: Kernel,
     ) -> Result<Self> {
         let config =
-            Config::new(Task { rotation, quantization, dtype: T::TYPE }, kernel, Card::of(gpu))?;
+            Config::new(Problem { rotation, scheme, dtype: T::TYPE }, kernel, Card::of(gpu))?;
         let signs = rotation.signs_before().or(rotation.signs_after()).unwrap_or_default();
         let zeros: Vec<T> =
             signs.iter().map(|&sign| T::from_f32(0f32.copysign(sign.into()))).collect();
         Ok(Self {
             function: gpu.load_with_shared(&config.source, "rotate", config.shared_bytes as u32)?,
-            clip: quantization.map_or(1.0, |quantization| quantization.clip),
+            clip: scheme.map_or(1.0, |scheme| scheme.clip),
             signs: Constant::upload(gpu, &zeros)?,
             matrix: Constant::upload(gpu, &config.table)?,
             rotation: rotation.clone(),
@@ -64,6 +73,7 @@ impl<T: Float> Launcher<T> {
         mut launch: Launch<'a>,
         [input, output, scales]: [u64; 3],
         count: usize,
+        global_scale: GlobalScale<'a>,
         scratch: ViewMut<'a, f32>,
     ) -> Result<()> {
         scratch.check_room(self.scratch_len())?;
@@ -76,7 +86,16 @@ impl<T: Float> Launcher<T> {
         if needs_scratch {
             shape.grid_dim.0 = shape.grid_dim.0.min((self.scratch_len() / tile) as u32);
         }
+        let (global_scale_at, global_scale) = match global_scale {
+            GlobalScale::Value(value) => (0, value),
+            GlobalScale::OnCard(view) => {
+                ensure!(view.len() == 1, "the global scale has {} values, not one", view.len());
+                (launch.reads(view), 1.0)
+            }
+        };
         let arguments = Arguments {
+            global_scale_at,
+            global_scale,
             input,
             output,
             scales,

@@ -4,7 +4,7 @@
 //! lines. In every layout the three lowest lane bits differ modulo 3, which is what keeps an exchange
 //! free of bank conflicts. Among the routes that satisfy both, these measured fastest.
 //!
-//! A route fixes the order of the additions. It must not depend on a fused quantisation, or that
+//! A route fixes the order of the additions. That must not depend on a fused quantisation, or it
 //! would give other bits than the unfused pair.
 
 use std::ops::Range;
@@ -38,6 +38,12 @@ pub fn power_of_two(bits: u32, vector_bits: u32, large: bool) -> Vec<Layout> {
         (12, _) => vec![natural_64, layout(3, 6..8) | 1 << 11],
         _ => vec![layout(3, bits - 3..bits), layout(2, 5..9), layout(3, 9..12)],
     }
+}
+
+/// Whole transforms of 16 in each thread, which saves the shuffles. It adds in the order of
+/// [`power_of_two`], but would store values in half lines, so it is for quantising only.
+pub fn sixteens() -> Layout {
+    layout(4, 9..10)
 }
 
 /// The route after H_K, for runs with `bits` stages. Tensor Cores leave bits 3 to 5 done.

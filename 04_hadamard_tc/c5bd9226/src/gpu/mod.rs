@@ -12,7 +12,8 @@ mod tuned;
 
 pub use bound::{Quantizer, Rotator};
 pub use chain::{Chain, Fusion};
-pub use config::{Card, Config, Task};
+pub use config::{Card, Config, Problem, Task};
+pub use launcher::GlobalScale;
 pub use operations::{QuantizeOp, RotateOp};
 
 /// Another name of [`Config`].

@@ -1,14 +1,15 @@
 //! The safe, typed launches.
 
+use bytemuck::Pod;
 use common::Result;
 use common::float::Float;
 use common::gpu::{Gpu, Launch, View, ViewMut};
 use cudarc::driver::CudaStream;
 
 use super::Kernel;
-use super::launcher::Launcher;
+use super::launcher::{GlobalScale, Launcher};
 use crate::rotation::check_len;
-use crate::{Quantization, Rotation};
+use crate::{Rotation, Scheme};
 
 /// Transforms rows of `T`, in one launch. Its buffers must be 16-byte aligned.
 #[derive(Debug)]
@@ -45,7 +46,7 @@ impl<T: Float> RotateOp<T> {
         out.check_aligned("the output", 16)?;
         let addresses = [launch.reads(input), launch.writes(out), 0];
         // SAFETY: the lengths and alignments were just checked, and the borrows exclude overlap.
-        unsafe { self.0.queue(stream, launch, addresses, count, scratch) }
+        unsafe { self.0.queue(stream, launch, addresses, count, GlobalScale::Value(1.0), scratch) }
     }
 
     /// Queues the transform of `rows` where they are, which gives the same bits.
@@ -61,7 +62,16 @@ impl<T: Float> RotateOp<T> {
         let address = launch.writes(rows);
         // SAFETY: the length and alignment were just checked. No kernel writes a part of its tile
         // before it has read it.
-        unsafe { self.0.queue(stream, launch, [address, address, 0], count, scratch) }
+        unsafe {
+            self.0.queue(
+                stream,
+                launch,
+                [address, address, 0],
+                count,
+                GlobalScale::Value(1.0),
+                scratch,
+            )
+        }
     }
 }
 
@@ -70,7 +80,7 @@ impl<T: Float> RotateOp<T> {
 #[derive(Debug)]
 pub struct QuantizeOp<T> {
     launcher: Launcher<T>,
-    quantization: Quantization,
+    scheme: Scheme,
 }
 
 impl<T: Float> QuantizeOp<T> {
@@ -78,13 +88,11 @@ impl<T: Float> QuantizeOp<T> {
     pub fn new(
         gpu: &Gpu,
         rotation: &Rotation,
-        quantization: Quantization,
+        scheme: impl Into<Scheme>,
         kernel: Kernel,
     ) -> Result<Self> {
-        Ok(Self {
-            launcher: Launcher::new(gpu, rotation, Some(quantization), kernel)?,
-            quantization,
-        })
+        let scheme = scheme.into();
+        Ok(Self { launcher: Launcher::new(gpu, rotation, Some(scheme), kernel)?, scheme })
     }
 
     /// The kernel that runs, which may be a lower rung than was asked for.
@@ -97,6 +105,11 @@ impl<T: Float> QuantizeOp<T> {
         self.launcher.scratch_len()
     }
 
+    /// What it was built for.
+    pub fn scheme(&self) -> Scheme {
+        self.scheme
+    }
+
     /// Queues the work. `input` and `codes` must be 16-byte aligned.
     pub fn queue(
         &self,
@@ -106,13 +119,34 @@ impl<T: Float> QuantizeOp<T> {
         scales: ViewMut<f32>,
         scratch: ViewMut<f32>,
     ) -> Result<()> {
+        self.queue_with(
+            stream,
+            GlobalScale::Value(self.scheme.global_scale),
+            input,
+            codes,
+            scales,
+            scratch,
+        )
+    }
+
+    /// The same for any format: with the scales as bytes or `f32`, and that of the whole tensor.
+    pub fn queue_with<S: Pod>(
+        &self,
+        stream: &CudaStream,
+        global_scale: GlobalScale,
+        input: View<T>,
+        codes: ViewMut<u8>,
+        scales: ViewMut<S>,
+        scratch: ViewMut<f32>,
+    ) -> Result<()> {
         let (count, mut launch) = (input.len(), Launch::new());
         self.launcher.rotation.check_rows(count)?;
-        self.quantization.check_outputs(count, codes.len(), scales.len())?;
+        self.scheme.check_outputs::<S>(count, codes.len(), scales.len())?;
         input.check_aligned("the input", 16)?;
         codes.check_aligned("the codes", 16)?;
+        scales.check_aligned("the scales", self.scheme.format.scale_bytes())?;
         let addresses = [launch.reads(input), launch.writes(codes), launch.writes(scales)];
         // SAFETY: the lengths and alignments were just checked, and the borrows exclude overlap.
-        unsafe { self.launcher.queue(stream, launch, addresses, count, scratch) }
+        unsafe { self.launcher.queue(stream, launch, addresses, count, global_scale, scratch) }
     }
 }

@@ -3,8 +3,8 @@ use std::collections::HashSet;
 use clap::ValueEnum;
 use common::float::FloatType::{self, Bf16, Fp16, Fp32};
 use common::gpu::Arch;
-use hadamard_tc::gpu::{Card, Kernel, Plan, Task};
-use hadamard_tc::{Code, Quantization, Rotation, Settings};
+use hadamard_tc::gpu::{Card, Kernel, Plan, Problem, Task};
+use hadamard_tc::{Code, Format, Quantization, Rotation, Scheme, Settings};
 
 use crate::fixtures::{MODEL_WIDTHS, blocks, plain, signed, supported_sizes};
 use crate::support::{ARCHITECTURES, assert_compile_cleanly, assert_portable};
@@ -21,6 +21,13 @@ fn plan(
     let quantization = code.map(|code| Quantization::new(code, rotation.width()));
     let card = Card { arch, shared_bytes: arch.max_shared_bytes(), l2_bytes: 50 << 20 };
     Plan::new(Task { rotation, quantization, dtype }, kernel, card).unwrap()
+}
+
+fn plan_of(format: Format, block: usize, kernel: Kernel, arch: Arch) -> Plan {
+    let (rotation, scheme) =
+        (&blocks(block).rotation(4096).unwrap(), Some(Scheme::new(format, 4096)));
+    let card = Card { arch, shared_bytes: arch.max_shared_bytes(), l2_bytes: 50 << 20 };
+    Plan::new(Problem { rotation, scheme, dtype: Bf16 }, kernel, card).unwrap()
 }
 
 #[test]
@@ -73,6 +80,14 @@ fn nvrtc_compiles_every_variant() {
             variants.insert((plan(&plain(size), code, Bf16, Kernel::Mma, H100).source, H100.0));
         }
     }
+    for (format, block) in [(Format::Int8, 4096), (Format::Mxfp4, 32), (Format::Nvfp4, 16)] {
+        for (arch, kernel) in ARCHITECTURES
+            .into_iter()
+            .flat_map(|arch| [(arch, Kernel::Portable), (arch, Kernel::Mma)])
+        {
+            variants.insert((plan_of(format, block, kernel, arch).source, arch.0));
+        }
+    }
     let variants: Vec<_> =
         variants.into_iter().map(|(source, arch)| (source, Arch(arch))).collect();
     assert_compile_cleanly(&variants);
@@ -88,6 +103,10 @@ fn clang_compiles_the_portable_kernels() {
         plain(11008),
         signed(blocks(128)).rotation(768).unwrap(),
     ];
+    let formats = [Format::Int8, Format::Mxfp4, Format::Nvfp4];
+    assert_portable(
+        formats.map(|format| plan_of(format, 32, Kernel::Portable, ARCHITECTURES[0]).source),
+    );
     let tasks = [(None, Fp32), (Some(Code::Fp8), Bf16), (Some(Code::Int4), Fp16)];
     assert_portable(rotations.iter().flat_map(|rotation| {
         tasks.map(|(code, dtype)| {

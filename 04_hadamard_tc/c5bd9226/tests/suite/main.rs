@@ -10,6 +10,7 @@ mod tensors;
 mod bad_input;
 mod commands;
 mod fixtures;
+mod formats;
 mod golden;
 mod kernels;
 mod matrices;

@@ -29,11 +29,7 @@ struct State {
 
 /// PyTorch's name for a float type.
 pub fn torch_name(dtype: FloatType) -> &'static str {
-    match dtype {
-        FloatType::Bf16 => "bfloat16",
-        FloatType::Fp16 => "float16",
-        FloatType::Fp32 => "float32",
-    }
+    dtype.torch_name()
 }
 
 /// A quantised weight apart from its data.
