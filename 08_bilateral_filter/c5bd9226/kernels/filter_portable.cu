@@ -11,6 +11,7 @@ extern "C" __global__ void filter(Image image, Falloff falloff, const u8* __rest
                                   Sample* __restrict__ out) {
     const u64 index = (u64)image.first_block * blockDim.x + global_thread();
     if (index >= (u64)image.width * image.height) return;
+    enter_batch(image, out);
     const int x = index % image.width, y = index / image.width;
     const int radius = ADAPTIVE ? min((int)radii[index], RADIUS) : RADIUS;
     Colour centre = colour_at(image, x, y);
@@ -22,11 +23,11 @@ extern "C" __global__ void filter(Image image, Falloff falloff, const u8* __rest
         float row_total = 0.0f, row_shifts[COLOURS] = {};
         for (int dx = -reach; dx <= reach; dx++) {
             const Colour neighbour = colour_at(image, border_index(x + dx, image.width), row);
+            if (neighbour.is_gap) continue;
             float differences[COLOURS], distance = 0.0f;
-            for (int c = 0; c < COLOURS; c++) {
+            for (int c = 0; c < COLOURS; c++)
                 differences[c] = neighbour.values[c] - centre.values[c];
-                distance += fabsf(differences[c]);
-            }
+            for (int k = 0; k < KEYS; k++) distance += fabsf(neighbour.keys[k] - centre.keys[k]);
             distance *= falloff.colour;
             const float weight =
                 exp2f(-falloff.spatial * (dx * dx + dy * dy) - distance * distance);
@@ -36,6 +37,7 @@ extern "C" __global__ void filter(Image image, Falloff falloff, const u8* __rest
         total += row_total;
         for (int c = 0; c < COLOURS; c++) shifts[c] += row_shifts[c];
     }
-    for (int c = 0; c < COLOURS; c++) centre.values[c] += (int)rintf(shifts[c] / total);
+    for (int c = 0; c < COLOURS; c++)
+        centre.values[c] += (Level)nearest_level(centre.is_gap ? 0.0f : shifts[c] / total);
     store_pixel(out, image, x, y, centre);
 }

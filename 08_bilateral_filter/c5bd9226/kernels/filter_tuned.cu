@@ -142,6 +142,7 @@ extern "C" __global__ void __launch_bounds__(WARPS * 32, RESIDENT)
     filter(Image image, Falloff falloff, const u8* __restrict__ radii, Sample* __restrict__ out) {
     extern __shared__ uint4 dynamic_shared[];
     Texel* const staged = (Texel*)dynamic_shared;
+    enter_batch(image, out);
     const int2 tile = tile_corner<TILE_COLS, TILE_ROWS>(image);
     const int col = threadIdx.x % TILE_COLS, row = threadIdx.x / TILE_COLS * OUTPUTS;
     const int x = tile.x + col, y = tile.y + row;

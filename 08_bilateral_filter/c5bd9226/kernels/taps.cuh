@@ -33,16 +33,17 @@ constexpr float LIFT = 30.0f;
 /// The mean of sums of subnormal samples, whose total is `excess` times too large for its values.
 DEVICE Colour subnormal_mean(const Sums& sums, float excess) {
     const float inverse = fast_reciprocal(sums.total) * excess;
-    Colour mean;
+    Colour mean = {};
 #pragma unroll
     for (int c = 0; c < COLOURS; c++) mean.values[c] = __float_as_int(sums.values[c] * inverse);
     return mean;
 }
 
-/// 8-bit colour in eight instructions: one for the distance, three for the weight, four to sum.
+/// 8-bit colour, or 8 bits with such a guide, in eight instructions: one for the distance, three
+/// for the weight, four to sum.
 struct Colour8Taps {
-    /// The three bytes together, for the distance, and each alone, for the sums.
-    struct alignas(16) Texel {
+    /// The keys' bytes together, for the distance, and each colour alone, for the sums.
+    struct alignas(COLOURS == 1 ? 8 : 16) Texel {
         u32 packed, values[COLOURS];
     };
     /// Any power of two that the compiler cannot turn into additions.
@@ -55,10 +56,9 @@ struct Colour8Taps {
     DEVICE Texel texel(Colour colour) {
         Texel texel = {};
 #pragma unroll
-        for (int c = 0; c < COLOURS; c++) {
-            texel.values[c] = colour.values[c];
-            texel.packed += colour.values[c] << 8 * c;
-        }
+        for (int c = 0; c < COLOURS; c++) texel.values[c] = colour.values[c];
+#pragma unroll
+        for (int k = 0; k < KEYS; k++) texel.packed += (u32)colour.keys[k] << 8 * k;
         return texel;
     }
 
@@ -104,7 +104,7 @@ struct Grey8Taps {
         own_bank = shared_address(table) + threadIdx.x % 32 * sizeof(float);
     }
 
-    DEVICE Texel texel(Colour colour) { return colour.values[0] * PITCH; }
+    DEVICE Texel texel(Colour colour) { return (u32)colour.values[0] * PITCH; }
 
     __device__ float spatial(float distance2) const {
         return fast_exp2(LIFT - falloff.spatial * distance2);
@@ -119,12 +119,17 @@ struct Grey8Taps {
     DEVICE Colour mean(const Sums& sums, Texel) { return subnormal_mean(sums, 1.0f / PITCH); }
 };
 
-/// 16-bit samples, as ordinary floats. Summing differences from the centre keeps them exact in f32.
+/// All other kinds, as ordinary floats. Summing differences from the centre keeps 16 bits exact in
+/// f32.
 struct WideTaps {
-    struct alignas(COLOURS == 1 ? 4 : 16) Texel {
-        float values[COLOURS];
+    /// The colours, and then the guide's if there is one.
+    static constexpr int LEN = COLOURS + GUIDES, FIRST_KEY = LEN - KEYS;
+    struct alignas(LEN == 1 ? 4 : LEN % 4 == 2 ? 8 : 16) Texel {
+        float values[LEN];
     };
     static constexpr float NO_WEIGHT = -256.0f;
+    /// A gap's first key. It is so far from all others that its weight is 0, at no cost to a tap.
+    static constexpr float GAP = 1e37f;
     Falloff falloff;
 
     __device__ WideTaps(Falloff falloff) : falloff(falloff) {}
@@ -132,18 +137,22 @@ struct WideTaps {
     DEVICE Texel texel(Colour colour) {
         Texel texel;
 #pragma unroll
-        for (int c = 0; c < COLOURS; c++) texel.values[c] = colour.values[c];
+        for (int c = 0; c < COLOURS; c++) texel.values[c] = colour.is_gap ? 0 : colour.values[c];
+#pragma unroll
+        for (int k = 0; k < GUIDES; k++)
+            texel.values[COLOURS + k] = colour.is_gap ? 0 : colour.keys[k];
+        if (colour.is_gap) texel.values[FIRST_KEY] = GAP;
         return texel;
     }
 
     __device__ float spatial(float distance2) const { return -falloff.spatial * distance2; }
 
     __device__ void add(Sums& sums, Texel centre, Texel neighbour, float spatial) const {
-        float differences[COLOURS], distance = -0.0f;
+        float differences[LEN], distance = -0.0f;
 #pragma unroll
-        for (int c = 0; c < COLOURS; c++) {
+        for (int c = 0; c < LEN; c++) {
             differences[c] = neighbour.values[c] - centre.values[c];
-            distance += fabsf(differences[c]);
+            if (c >= FIRST_KEY) distance += fabsf(differences[c]);
         }
         const float scaled = distance * falloff.colour;
         const float weight = fast_exp2(fmaf(-scaled, scaled, spatial));
@@ -154,10 +163,12 @@ struct WideTaps {
 
     DEVICE Colour mean(const Sums& sums, Texel centre) {
         const float inverse = fast_reciprocal(sums.total);
-        Colour mean;
+        Colour mean = {};
+        mean.is_gap = HAS_GAPS && centre.values[FIRST_KEY] == GAP;
 #pragma unroll
         for (int c = 0; c < COLOURS; c++) {
-            mean.values[c] = centre.values[c] + rintf(sums.values[c] * inverse);
+            mean.values[c] =
+                mean.is_gap ? 0.0f : centre.values[c] + nearest_level(sums.values[c] * inverse);
         }
         return mean;
     }

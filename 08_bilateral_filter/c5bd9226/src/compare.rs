@@ -3,9 +3,62 @@
 use common::{Error, Result, ensure};
 use rayon::prelude::*;
 
-use crate::{Depth, View};
+use crate::{Depth, FLOAT_LIMIT, View};
 
-/// The differences between the samples of two images.
+/// The most that a float result may be off, as a part of the image's largest magnitude.
+pub const FLOAT_TOLERANCE: f64 = 1e-5;
+
+/// Fails unless the order of f32 sums explains how two results differ.
+pub fn check_rounding_only(image: View, reference: View) -> Result<()> {
+    if !image.layout().is_float() {
+        return Deviation::between(image, reference)?.check_rounding_only();
+    }
+    let FloatDeviation { max, peak, .. } = FloatDeviation::between(image, reference)?;
+    common::baseline::count_compared(image.bytes().len() / size_of::<f32>());
+    if max <= FLOAT_TOLERANCE * peak {
+        return Ok(());
+    }
+    Err(Error::Mismatch(format!("the largest error is {max:.2e}, among values up to {peak:.2e}")))
+}
+
+/// The differences between two float images. One that only one of them has NaN for is infinite.
+#[derive(Clone, Copy, Debug)]
+pub struct FloatDeviation {
+    /// The mean absolute difference.
+    pub mean: f64,
+    /// The largest.
+    pub max: f64,
+    /// The largest magnitude in the reference, outside its gaps.
+    pub peak: f64,
+}
+
+impl FloatDeviation {
+    /// Compares two images of one layout.
+    pub fn between(image: View, reference: View) -> Result<Self> {
+        let (layout, other) = (image.layout(), reference.layout());
+        ensure!(layout == other, "the reference is {other}, but the image is {layout}");
+        let samples = layout.pixels() * layout.channels();
+        let of_sample = |index| {
+            let (own, expected) = (image.level(index), reference.level(index));
+            let is_same = own == expected || own.is_nan() && expected.is_nan();
+            // `min` turns NaN into its other argument.
+            let error =
+                if is_same { 0.0 } else { f64::from(own - expected).abs().min(f64::INFINITY) };
+            (
+                error,
+                error,
+                if expected.abs() < FLOAT_LIMIT { f64::from(expected.abs()) } else { 0.0 },
+            )
+        };
+        let (sum, max, peak) = (0..samples)
+            .into_par_iter()
+            .map(of_sample)
+            .reduce(|| (0.0, 0.0, 0.0), |a, b| (a.0 + b.0, a.1.max(b.1), a.2.max(b.2)));
+        Ok(Self { mean: sum / samples as f64, max, peak })
+    }
+}
+
+/// The differences between the samples of two integer images.
 #[derive(Clone, Copy, Debug)]
 pub struct Deviation {
     /// The number of samples.
@@ -23,6 +76,7 @@ impl Deviation {
     pub fn between(image: View, reference: View) -> Result<Self> {
         let (layout, other) = (image.layout(), reference.layout());
         ensure!(layout == other, "the reference is {other}, but the image is {layout}");
+        ensure!(!layout.is_float(), "{layout} has no whole steps to count");
         let samples = layout.pixels() * layout.channels();
         let (sum, max, squares) = (0..samples)
             .into_par_iter()

@@ -1,6 +1,7 @@
 //! The bilateral filter exactly as OpenCV defines it, for still images and for video.
 //!
-//! An [`Image`] and [`Settings`] are checked when they are made. [`cpu`] and [`gpu`] filter, and
+//! An [`Image`] and [`Settings`] are checked when they are made; a [`Recipe`] adds a guide, gaps and
+//! passes. [`cpu`] and [`gpu`] filter, and
 //! [`engine`] hides which of them does; [`video`] does so for a stream of frames. [`files`] reads
 //! and writes files, and [`commands`] is the program.
 //!
@@ -23,9 +24,15 @@ pub mod engine;
 pub mod files;
 pub mod gpu;
 mod pixels;
+mod planes;
+#[cfg(feature = "python")]
+mod python;
+mod recipe;
 pub mod samples;
 mod settings;
 pub mod video;
 
 pub use pixels::{Depth, Image, Layout, View};
+pub use planes::{Plane, Planes};
+pub use recipe::{FLOAT_LIMIT, Gaps, Recipe};
 pub use settings::{Border, Falloff, Radius, Settings, Sigma};

@@ -32,6 +32,7 @@ pub struct Layout {
     height: usize,
     channels: usize,
     depth: Depth,
+    is_float: bool,
 }
 
 impl Layout {
@@ -50,7 +51,34 @@ impl Layout {
             Self::MAX_PIXELS
         );
         ensure!((1..=4).contains(&channels), "{channels} channels; there must be 1 to 4");
-        Ok(Self { width, height, channels, depth })
+        Ok(Self { width, height, channels, depth, is_float: false })
+    }
+
+    /// The same with samples of little-endian `f32`.
+    pub fn floats(width: usize, height: usize, channels: usize) -> Result<Self> {
+        Ok(Self { is_float: true, ..Self::new(width, height, channels, Depth::Sixteen)? })
+    }
+
+    /// Whether its samples are `f32`.
+    pub fn is_float(self) -> bool {
+        self.is_float
+    }
+
+    /// Bytes per sample.
+    pub fn sample_bytes(self) -> usize {
+        if self.is_float { size_of::<f32>() } else { self.depth.bytes() }
+    }
+
+    /// How many of a sample's own units make one of `sigma_color`. Floats have no other scale.
+    pub fn scale(self) -> f64 {
+        if self.is_float { 1.0 } else { self.depth.scale() }
+    }
+
+    /// Writes `level` into the bytes of a `sample`, rounded to nearest.
+    pub fn encode(self, level: f64, sample: &mut [u8]) {
+        let bits =
+            if self.is_float { (level as f32).to_bits() } else { level.round_ties_even() as u32 };
+        sample.copy_from_slice(&bits.to_le_bytes()[..self.sample_bytes()]);
     }
 
     /// Pixels per row.
@@ -68,7 +96,7 @@ impl Layout {
         self.channels
     }
 
-    /// The size of a sample.
+    /// The size of a sample, unless that [is a float](Self::is_float).
     pub fn depth(self) -> Depth {
         self.depth
     }
@@ -85,7 +113,7 @@ impl Layout {
 
     /// The size of a pixel.
     pub fn pixel_bytes(self) -> usize {
-        self.channels * self.depth.bytes()
+        self.channels * self.sample_bytes()
     }
 
     /// The size of the whole image.
@@ -95,7 +123,7 @@ impl Layout {
 
     /// The layout of a map with one byte for each pixel.
     pub fn map(self) -> Self {
-        Self { channels: 1, depth: Depth::Eight, ..self }
+        Self { channels: 1, depth: Depth::Eight, is_float: false, ..self }
     }
 
     /// Refuses a buffer of another size.
@@ -108,7 +136,8 @@ impl Layout {
 impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = ["grey", "grey and alpha", "RGB", "RGBA"][self.channels - 1];
-        write!(f, "{}x{} {}-bit {kind}", self.width, self.height, 8 * self.depth.bytes())
+        let float = if self.is_float { " float" } else { "" };
+        write!(f, "{}x{} {}-bit{float} {kind}", self.width, self.height, 8 * self.sample_bytes())
     }
 }
 
@@ -176,13 +205,23 @@ impl<'a> View<'a> {
         self.bytes
     }
 
-    /// One sample.
+    /// The sample at `index` in memory, of any type.
+    #[inline]
+    pub fn level(self, index: usize) -> f32 {
+        if self.layout.is_float {
+            bytemuck::pod_read_unaligned(&self.bytes[4 * index..][..4])
+        } else {
+            self.nth_sample(index).into()
+        }
+    }
+
+    /// One sample of an integer image.
     #[inline]
     pub fn sample(self, x: usize, y: usize, channel: usize) -> u16 {
         self.nth_sample((y * self.layout.width + x) * self.layout.channels + channel)
     }
 
-    /// The sample at `index` in memory.
+    /// That at `index` in memory.
     #[inline]
     pub fn nth_sample(self, index: usize) -> u16 {
         match self.layout.depth {

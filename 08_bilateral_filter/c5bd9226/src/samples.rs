@@ -21,7 +21,7 @@ pub fn noisy(layout: Layout, noise: f64, seed: u64) -> Result<Image> {
     let (photograph, mut image) = (photograph()?, Image::black(layout)?);
     let source = photograph.layout();
     let errors = random::normal::<f16>(layout.pixels() * layout.channels(), seed)?;
-    let samples = image.bytes_mut().par_chunks_mut(layout.depth().bytes());
+    let samples = image.bytes_mut().par_chunks_mut(layout.sample_bytes());
     samples.zip(errors).enumerate().for_each(|(index, (sample, error))| {
         let (pixel, channel) = (index / layout.channels(), index % layout.channels());
         let mirror = |at: usize, size| Border::Reflect.index(at as isize, size).unwrap_or(0);
@@ -34,8 +34,10 @@ pub fn noisy(layout: Layout, noise: f64, seed: u64) -> Result<Image> {
         } else {
             255.0
         };
-        let bytes = ((value * layout.depth().scale()).round() as u16).to_le_bytes();
-        sample.copy_from_slice(&bytes[..sample.len()]);
+        layout.encode(
+            if layout.is_float() { value } else { (value * layout.scale()).round() },
+            sample,
+        );
     });
     Ok(image)
 }

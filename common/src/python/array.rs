@@ -131,7 +131,8 @@ impl Array {
         if self.dtype() == dtype { Ok(self) } else { Err(self.wrong_type(dtype)) }
     }
 
-    fn wrong_type(&self, expected: impl std::fmt::Display) -> PyErr {
+    /// The error for an array that is not of the `expected` types.
+    pub fn wrong_type(&self, expected: impl std::fmt::Display) -> PyErr {
         PyTypeError::new_err(format!(
             "{} has {} values, but needs {expected}",
             self.name,

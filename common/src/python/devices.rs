@@ -107,7 +107,7 @@ pub struct Operators<K>(Mutex<Option<HashMap<(usize, K), Operator>>>);
 
 type Operator = Arc<dyn Any + Send + Sync>;
 
-impl<K: Eq + Hash + Copy> Operators<K> {
+impl<K: Eq + Hash> Operators<K> {
     /// None yet.
     #[allow(clippy::new_without_default, reason = "it is for statics")]
     pub const fn new() -> Self {

@@ -25,6 +25,8 @@ pub struct Dtype {
 impl Dtype {
     /// `uint8`.
     pub const U8: Self = Self { code: 1, bits: 8, lanes: 1 };
+    /// `uint16`.
+    pub const U16: Self = Self { code: 1, bits: 16, lanes: 1 };
     /// `int8`.
     pub const I8: Self = Self { code: 0, bits: 8, lanes: 1 };
     /// `float32`.

@@ -8,11 +8,11 @@ use common::gpu::Gpu;
 use common::timing::Timing;
 
 use super::DeviceFlags;
-use super::frames::PixelFormat::{self, Gray, Rgb24, Rgb48le};
+use super::frames::PixelFormat::{self, Gray, Grayf32le, Rgb24, Rgb48le};
 use crate::compare::Deviation;
 use crate::engine::{Backend, Engine};
 use crate::gpu::ceilings::{duplex_copy_ms, exponentials_per_ms};
-use crate::{Image, Radius, Settings, View, samples, video};
+use crate::{Image, Radius, Recipe, Settings, View, samples, video};
 
 const SIZE: [usize; 2] = [3840, 2160];
 const NOISE: f64 = 10.0;
@@ -21,6 +21,8 @@ const NOISE: f64 = 10.0;
 enum Mode {
     Fixed,
     Adaptive,
+    /// With a guide of the same kind.
+    Joint,
     /// Host memory to host memory, frame after frame.
     Stream,
 }
@@ -28,7 +30,9 @@ enum Mode {
 /// A name, a kind of pixel and a radius.
 struct Case(&'static str, PixelFormat, usize, Mode);
 
-const CASES: [Case; 11] = [
+const CASES: [Case; 15] = [
+    Case("rgb_r1", Rgb24, 1, Mode::Fixed),
+    Case("rgb_r2", Rgb24, 2, Mode::Fixed),
     Case("rgb_r3", Rgb24, 3, Mode::Fixed),
     Case("rgb_r5", Rgb24, 5, Mode::Fixed),
     Case("rgb_r6", Rgb24, 6, Mode::Fixed),
@@ -38,6 +42,8 @@ const CASES: [Case; 11] = [
     Case("rgb_r32", Rgb24, 32, Mode::Fixed),
     Case("grey_r5", Gray, 5, Mode::Fixed),
     Case("rgb16_r5", Rgb48le, 5, Mode::Fixed),
+    Case("f32_grey_r5", Grayf32le, 5, Mode::Fixed),
+    Case("joint_rgb_r5", Rgb24, 5, Mode::Joint),
     Case("adaptive_rgb_r5", Rgb24, 5, Mode::Adaptive),
     Case("stream_rgb_r5", Rgb24, 5, Mode::Stream),
 ];
@@ -65,6 +71,12 @@ fn measure(
     let (layout, radius) = (pixel.layout(SIZE)?, Radius::new(radius)?);
     let settings = Settings { radius, adaptive: mode == Mode::Adaptive, ..Settings::default() };
     let image = samples::noisy(layout, NOISE, 0)?;
+    let guide =
+        (mode == Mode::Joint).then(|| samples::noisy(layout, NOISE / 4.0, 1)).transpose()?;
+    let (recipe, guide) = (
+        Recipe { guide: guide.as_ref().map(Image::layout), ..Recipe::new(layout, &settings) },
+        guide.as_ref().map(Image::view),
+    );
     let ceiling_ms = match mode {
         Mode::Stream => gpu.map(|gpu| duplex_copy_ms(gpu, layout.bytes())).transpose()?,
         _ => exponentials.map(|rate| (layout.pixels() * radius.taps()) as f64 / rate),
@@ -76,12 +88,15 @@ fn measure(
     for rung in device.ladder(gpu) {
         let backend = Backend { verify: rung.gpu.is_some(), ..rung };
         let mut engine = Engine::new(backend)?;
-        let expected = engine.filter(&image, &settings)?.image;
+        let expected = engine.follow(&recipe, &image, guide)?.image;
         let timing = match mode {
             Mode::Stream => time_stream(backend, &image, &settings, &expected)?,
-            _ => engine.time_filter(&image, &settings)?,
+            _ => engine.time_recipe(&recipe, &image, guide)?,
         };
-        let traffic = Traffic { read: layout.bytes(), written: layout.bytes() };
+        let traffic = Traffic {
+            read: layout.bytes() + recipe.guide.map_or(0, |guide| guide.bytes()),
+            written: layout.bytes(),
+        };
         bench.record_against(name, &backend.name(), traffic, timing, ceiling_ms);
     }
     Ok(())

@@ -6,7 +6,7 @@ use common::output::OutputFile;
 use common::{InFile, Result};
 
 use super::frames::{self, PixelFormat};
-use crate::files::Format;
+use crate::files::{FileKind, Format};
 use crate::{Sigma, samples};
 
 /// The arguments of `gen`.
@@ -31,7 +31,7 @@ pub struct Args {
 
 /// Runs the command.
 pub fn execute(args: &Args) -> Result<()> {
-    let (format, layout) = (Format::of_output(&args.output)?, args.pix_fmt.layout(args.size)?);
+    let (format, layout) = (FileKind::of_output(&args.output)?, args.pix_fmt.layout(args.size)?);
     format.check_holds(layout).in_file(&args.output)?;
     let mut output = OutputFile::create(&args.output)?;
     let image = samples::noisy(layout, args.noise.get(), args.seed)?;

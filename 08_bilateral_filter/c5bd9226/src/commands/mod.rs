@@ -2,22 +2,22 @@
 
 mod bench;
 mod demo;
+mod flags;
 mod folder;
 mod frames;
 mod generate;
 mod run;
 mod stream;
+mod subject;
 
 use clap::Parser;
 use common::Result;
 use common::bench::BenchFlags;
-use common::cli::value_name;
 use common::program::Program;
-use common::report::{Log, warn};
+use common::report::Log;
 
-use crate::files::params::FilterFlags;
+use crate::Layout;
 use crate::gpu::Kernel;
-use crate::{Layout, Settings};
 
 type DeviceFlags = common::cli::DeviceFlags<Kernel>;
 type Job = common::job::Job<Kernel>;
@@ -26,9 +26,9 @@ type Job = common::job::Job<Kernel>;
 #[derive(Debug, Parser)]
 #[command(version)]
 pub enum Command {
-    /// Filter a raw, PNG or JPEG image, or a folder of them
+    /// Filter an image or a depth map, or a folder of them
     Run(run::Args),
-    /// Filter raw video frames from standard input to standard output
+    /// Filter y4m or raw video from standard input to standard output
     Stream(stream::Args),
     /// Write a noisy test image
     Gen(generate::Args),
@@ -53,26 +53,11 @@ impl Program for Command {
     }
 }
 
-/// The settings that `flags` ask for, after showing any warnings.
-fn resolve(flags: &FilterFlags) -> Result<Settings> {
-    let (settings, warnings) = flags.resolve()?;
-    warnings.iter().for_each(warn);
-    Ok(settings)
-}
-
 fn log_layout(log: &mut Log, layout: Layout) {
     log.set("width", layout.width());
     log.set("height", layout.height());
     log.set("channels", layout.channels());
-    log.set("bits", 8 * layout.depth().bytes());
-}
-
-fn log_settings(log: &mut Log, settings: &Settings) {
-    log.set("radius", settings.radius.get());
-    log.set("sigma_spatial", settings.sigma_spatial.get());
-    log.set("sigma_color", settings.sigma_color.get());
-    log.set("border", value_name(&settings.border));
-    log.set("use_adaptive_radius", settings.adaptive);
+    log.set("bits", 8 * layout.sample_bytes());
 }
 
 /// The rate, in 10^6 pixels a second, of filtering `pixels` in `ms`.

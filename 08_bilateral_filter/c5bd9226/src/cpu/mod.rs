@@ -2,8 +2,9 @@
 
 mod filter;
 mod radii;
+mod samples;
 mod sums;
 mod tile;
 
-pub use filter::filter;
+pub use filter::{filter, follow};
 pub use radii::choose_radii;

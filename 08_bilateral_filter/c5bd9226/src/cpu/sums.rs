@@ -38,8 +38,9 @@ impl<const COLOURS: usize> Sums<COLOURS> {
     }
 }
 
-/// The discs around the first `cols` pixels of row `y` of a tile.
-pub struct Discs<'a, const COLOURS: usize> {
+/// The discs around the first `cols` pixels of row `y` of a tile. If that has more `PLANES` than
+/// `COLOURS`, the others are a guide's. With `GAPS`, the least weights are truly 0.
+pub struct Discs<'a, const COLOURS: usize, const PLANES: usize, const GAPS: bool> {
     /// The pixels, with a margin of `radius`.
     pub tile: &'a Tile<'a>,
     /// The row.
@@ -54,15 +55,18 @@ pub struct Discs<'a, const COLOURS: usize> {
     pub falloff: Falloff,
 }
 
-impl<const COLOURS: usize> Discs<'_, COLOURS> {
-    /// Adds them up.
-    pub fn sum(self) -> Sums<COLOURS> {
+impl<const COLOURS: usize, const PLANES: usize, const GAPS: bool> Discs<'_, COLOURS, PLANES, GAPS> {
+    /// The first of the planes that the weights come from.
+    const FIRST_KEY: usize = COLOURS % PLANES;
+
+    /// Adds them up, and divides the shifts by the total.
+    pub fn mean_shifts(self) -> Sums<COLOURS> {
         Arch::new().dispatch(self)
     }
 
     #[inline(always)]
-    fn rows_at(&self, dx: isize, dy: isize) -> [&Row; COLOURS] {
-        let mut rows = [self.limits; COLOURS];
+    fn rows_at(&self, dx: isize, dy: isize) -> [&Row; PLANES] {
+        let mut rows = [self.limits; PLANES];
         for (colour, row) in rows.iter_mut().enumerate() {
             *row = self.tile.run(colour, dx, self.y + dy);
         }
@@ -93,17 +97,28 @@ impl<const COLOURS: usize> Discs<'_, COLOURS> {
                 *shift = load::<S>(row, group);
             }
             for neighbours in &turns {
-                let mut differences = [zero; COLOURS];
+                let mut differences = [zero; PLANES];
                 for (c, difference) in differences.iter_mut().enumerate() {
                     *difference = simd
                         .sub_f32s(load::<S>(neighbours[c], group), load::<S>(centres[c], group));
                 }
-                let mut distance = magnitude(simd, differences[0]);
-                for &difference in &differences[1..] {
+                // The sign of a lone key goes when it is squared.
+                let first = differences[Self::FIRST_KEY];
+                let mut distance =
+                    if Self::FIRST_KEY + 1 == PLANES { first } else { magnitude(simd, first) };
+                for &difference in &differences[Self::FIRST_KEY + 1..] {
                     distance = simd.add_f32s(distance, magnitude(simd, difference));
                 }
                 let scaled = simd.mul_f32s(distance, colour_falloff);
-                let weight = half_to_the(simd, simd.mul_add_e_f32s(scaled, scaled, spatial));
+                let exponent = simd.mul_add_e_f32s(scaled, scaled, spatial);
+                let mut weight = half_to_the(simd, exponent);
+                if GAPS {
+                    weight = simd.select_f32s(
+                        simd.less_than_f32s(exponent, simd.splat_f32s(NEGLIGIBLE)),
+                        weight,
+                        zero,
+                    );
+                }
                 total = simd.add_f32s(total, weight);
                 for (shift, difference) in shifts.iter_mut().zip(differences) {
                     *shift = simd.mul_add_e_f32s(weight, difference, *shift);
@@ -117,25 +132,35 @@ impl<const COLOURS: usize> Discs<'_, COLOURS> {
     }
 }
 
-impl<const COLOURS: usize> WithSimd for Discs<'_, COLOURS> {
+impl<const COLOURS: usize, const PLANES: usize, const GAPS: bool> WithSimd
+    for Discs<'_, COLOURS, PLANES, GAPS>
+{
     type Output = Sums<COLOURS>;
 
     /// A disc is its centre and four turns of one quadrant.
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Sums<COLOURS> {
-        let (mut sums, mut part, mut passes) = (Sums::ZERO, Sums::ZERO, 0);
-        sums.total.fill(1.0);
+        let (mut part, mut earlier, mut passes) = (Sums::ZERO, None, 0);
         for dy in 0..self.radius.get() as isize {
             for dx in 1..=self.radius.reach(dy) as isize {
                 self.add_turns(simd, dx, dy, &mut part);
                 passes += 1;
                 if passes % PART_PASSES == 0 {
-                    part.move_into(&mut sums);
+                    part.move_into(earlier.get_or_insert(Sums::ZERO));
                 }
             }
         }
-        part.move_into(&mut sums);
-        sums
+        if let Some(earlier) = &mut earlier {
+            earlier.move_into(&mut part);
+        }
+        for x in 0..COLS {
+            // The centre weighs 1.
+            let total = 1.0 + part.total[x];
+            for row in &mut part.shifts {
+                row[x] /= total;
+            }
+        }
+        part
     }
 }
 

@@ -1,18 +1,20 @@
 //! Image files and the params file.
 
+mod document;
+pub(crate) mod floats;
 pub mod params;
 pub mod picture;
+mod png_colour;
 pub mod raw;
 
-use std::fs;
 use std::path::Path;
 
 use common::input::{file_len, read_at};
 use common::output::OutputFile;
 use common::{InFile, Result, ensure, invalid};
-use image::ImageFormat;
+pub use document::{Document, FileKind};
 
-use crate::{Depth, Image, Layout};
+use crate::{Image, Layout};
 
 /// The content of an image file.
 #[derive(Clone, Debug)]
@@ -29,31 +31,22 @@ impl From<Image> for Picture {
     }
 }
 
-/// Reads a PNG, a JPEG or the course's layout, whatever the file is called.
+/// Reads an image of integers, whatever the file is called. [`Document::read`] also takes floats.
 pub fn read(path: &Path) -> Result<Picture> {
-    let len = file_len(path)?;
-    let start: Vec<u8> = read_at(path, 0, len.min(32) as usize)?;
-    let raw = raw::layout(&start, len);
-    // A raw width can look like a magic number, so a length that fits the header decides.
-    let picture = match (raw, image::guess_format(&start)) {
-        (Ok(layout), _) => raw::read(path, layout).map(Picture::from),
-        (_, Ok(ImageFormat::Png | ImageFormat::Jpeg)) => {
-            fs::read(path).map_err(Into::into).and_then(|file| picture::decode(&file))
-        }
-        (Err(cause), guess) => {
-            let hint =
-                guess.map(|other| format!(" (it starts like {other:?})")).unwrap_or_default();
-            Err(invalid!("neither PNG nor JPEG{hint}, and as a raw image: {cause}"))
-        }
-    };
-    picture.in_file(path)
+    let picture = Document::read(path)?.picture;
+    let layout = picture.image.layout();
+    ensure!(!layout.is_float(), "{} is {layout}, and not of integers", path.display());
+    Ok(picture)
 }
 
-/// The pixels of an image, by its header alone.
+/// The pixels of an image, by its header or roughly by its size.
 pub(crate) fn pixel_count(path: &Path) -> Option<usize> {
     let len = file_len(path).ok()?;
     let raw = raw::layout(&read_at(path, 0, len.min(32) as usize).ok()?, len).ok();
     raw.map(|layout| layout.pixels()).or_else(|| {
+        if matches!(FileKind::named_by(path), Some(FileKind::Npy | FileKind::Pfm)) {
+            return Some(len as usize / size_of::<f32>());
+        }
         let (width, height) = image::ImageReader::open(path)
             .ok()?
             .with_guessed_format()
@@ -64,7 +57,7 @@ pub(crate) fn pixel_count(path: &Path) -> Option<usize> {
     })
 }
 
-/// A kind of file to write.
+/// The kinds of file that the course names. [`FileKind`] has them all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     /// The course's layout
@@ -96,27 +89,11 @@ impl Format {
 
     /// Refuses an image that this format would lose a part of.
     pub fn check_holds(self, layout: Layout) -> Result<()> {
-        let is_8_bit = layout.depth() == Depth::Eight;
-        let holds = match self {
-            Self::Raw => is_8_bit,
-            Self::Png => true,
-            Self::Jpg => {
-                is_8_bit
-                    && layout.channels() == layout.colours()
-                    && layout.width().max(layout.height()) <= u16::MAX.into()
-            }
-        };
-        ensure!(holds, "{} cannot hold {layout}; write a PNG", common::cli::value_name(&self));
-        Ok(())
+        FileKind::from(self).check_holds(layout)
     }
 
     /// Writes `picture`, but leaves the commit to the caller. Only JPEG has a `quality`.
     pub fn write(self, picture: &Picture, quality: u8, output: &mut OutputFile) -> Result<()> {
-        self.check_holds(picture.image.layout())?;
-        match self {
-            Self::Raw => raw::write(&picture.image, output),
-            Self::Png => output.write(&picture::encode_png(picture)?),
-            Self::Jpg => output.write(&picture::encode_jpeg(picture, quality)?),
-        }
+        FileKind::from(self).write_parts(picture, &[], quality, output)
     }
 }

@@ -41,7 +41,7 @@ impl FromStr for RadiusChoice {
 
 impl RadiusChoice {
     /// That of OpenCV's `d`, which is automatic if it is not positive.
-    fn of_diameter(text: &str) -> Result<Self> {
+    pub(crate) fn of_diameter(text: &str) -> Result<Self> {
         let diameter: i64 = text.parse().map_err(|_| invalid!("expected a whole number"))?;
         Ok(Self((diameter > 0).then(|| Radius::new((diameter as usize / 2).max(1))).transpose()?))
     }
@@ -73,10 +73,16 @@ pub struct FilterFlags {
     #[arg(long, value_name = "R", allow_negative_numbers = true)]
     pub radius: Option<RadiusChoice>,
     /// How far to smooth, in pixels [default: 3]
-    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    #[arg(
+        long,
+        visible_alias = "sigmaSpace",
+        alias = "sigma-space",
+        value_name = "S",
+        allow_negative_numbers = true
+    )]
     pub sigma_spatial: Option<Sigma>,
-    /// How large a difference to smooth, on the 0-255 scale [default: 30]
-    #[arg(long, value_name = "C", allow_negative_numbers = true)]
+    /// How large a difference to smooth, on the 0-255 scale or in a float's own units [default: 30]
+    #[arg(long, visible_alias = "sigmaColor", value_name = "C", allow_negative_numbers = true)]
     pub sigma_color: Option<Sigma>,
     /// What lies beyond the edges [default: reflect101]
     #[arg(long, value_enum)]

@@ -4,15 +4,15 @@ use common::gpu::{KernelSource, grid};
 use common::{Result, kernel_file};
 use cudarc::driver::LaunchConfig;
 
-use super::{Kernel, specialise};
-use crate::{Depth, Layout, Settings};
+use super::{Kernel, Step, specialise};
+use crate::{Border, Depth, Layout, Recipe, Settings};
 
 /// The shared memory that a block may have on every supported card.
 const SHARED_BYTES: usize = 64 << 10;
 /// The part of it that 8-bit grey's table of weights takes.
 const TABLE_BYTES: usize = 32 << 10;
 const TILE_COLS: usize = 64;
-/// The longest side of a patch of 8-bit and of 16-bit samples. One f32 sum over more would drift.
+/// The longest side of a patch of 8-bit and of wider samples. One f32 sum over more would drift.
 const MAX_PATCH_SIDES: [usize; 2] = [33, 25];
 
 /// A variant of a filtering kernel, and how to launch it.
@@ -22,6 +22,38 @@ pub struct Config {
     pub source: KernelSource,
     /// The grid for the whole image.
     pub config: LaunchConfig,
+}
+
+/// The structs of `taps.cuh`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Taps {
+    Grey8,
+    Colour8,
+    Wide,
+}
+
+impl Taps {
+    fn of(recipe: &Recipe) -> Self {
+        let is_8_bit = recipe.layout.sample_bytes().max(recipe.keys().sample_bytes()) == 1;
+        match (is_8_bit && !recipe.has_gaps(), recipe.layout.colours(), recipe.guide) {
+            (false, ..) => Self::Wide,
+            (true, 1, None) => Self::Grey8,
+            _ => Self::Colour8,
+        }
+    }
+
+    /// The size of its `Texel`.
+    fn texel_bytes(self, recipe: &Recipe) -> usize {
+        let others = match self {
+            Self::Grey8 => 0,
+            Self::Colour8 => 1,
+            Self::Wide => recipe.guide.map_or(0, Layout::colours),
+        };
+        match recipe.layout.colours() + others {
+            3 => 16,
+            words => 4 * words,
+        }
+    }
 }
 
 /// The shape of a block of the tuned kernel.
@@ -42,13 +74,21 @@ impl Block {
     /// The shape that measured fastest on an H100, and whether to unroll the window. Tall strips share
     /// each load among many taps, but small windows gain more from many resident warps. Past a radius
     /// of 5, unrolled code takes seconds to compile and is no faster.
-    fn fastest(layout: Layout, settings: &Settings) -> (Self, bool) {
+    fn fastest(recipe: &Recipe, taps: Taps) -> (Self, bool) {
+        let Recipe { layout, settings, .. } = recipe;
+        let depth = if taps == Taps::Wide { Depth::Sixteen } else { Depth::Eight };
         let fixed_radius = (!settings.adaptive).then_some(settings.radius.get());
-        match (layout.channels(), layout.depth(), fixed_radius) {
+        match (layout.channels(), depth, fixed_radius) {
+            // A guide takes registers.
+            _ if recipe.guide.is_some() && taps == Taps::Wide => (Self::new(6, 4, 3), false),
+            (1 | 2, ..) if recipe.guide.is_some() => (Self::new(8, 4, 3), false),
             (1 | 2, Depth::Eight, Some(..=5)) => (Self::new(8, 8, 3), true),
             (1 | 2, ..) => (Self::new(12, 8, 2), false),
             // With alpha to copy, the unrolled shapes would spill registers.
-            (3, Depth::Eight, Some(..=3)) => (Self::new(6, 8, 4), true),
+            // So would this one for a border that wraps.
+            (3, Depth::Eight, Some(..=3)) if settings.border != Border::Wrap => {
+                (Self::new(6, 8, 4), true)
+            }
             (3, Depth::Eight, Some(..=5)) => (Self::new(4, 8, 4), true),
             (_, Depth::Eight, Some(6..=12)) => (Self::new(10, 4, 4), false),
             _ => (Self::new(8, 4, 3), false),
@@ -76,34 +116,41 @@ impl Block {
 impl Config {
     /// The config for filtering images of `layout`.
     pub fn new(layout: Layout, settings: &Settings, kernel: Kernel) -> Result<Self> {
-        match kernel {
-            Kernel::Portable => Ok(Self {
-                source: specialise(kernel_file!("filter_portable.cu"), layout, settings),
-                config: grid(layout.pixels(), 256, 256)?,
-            }),
-            Kernel::Tuned => Self::tuned(layout, settings),
-        }
+        Self::of_recipe(&Recipe::new(layout, settings), kernel)
     }
 
-    fn tuned(layout: Layout, settings: &Settings) -> Result<Self> {
-        let (radius, is_grey) = (settings.radius.get(), layout.colours() == 1);
-        let (taps, shared_bytes) = match layout.depth() {
-            Depth::Eight if is_grey => ("Grey8Taps", SHARED_BYTES - TABLE_BYTES),
-            Depth::Eight => ("Colour8Taps", SHARED_BYTES),
-            Depth::Sixteen => ("WideTaps", SHARED_BYTES),
-        };
-        let texel_bytes = if is_grey { 4 } else { 16 };
-        let (side, room) = (2 * radius + 1, shared_bytes / texel_bytes);
-        let longest = MAX_PATCH_SIDES[layout.depth().bytes() - 1];
+    /// The same for the first step of any recipe.
+    pub fn of_recipe(recipe: &Recipe, kernel: Kernel) -> Result<Self> {
+        Self::of_step(Step::first(*recipe), kernel)
+    }
 
-        let (block, unrolled) = Block::fastest(layout, settings);
+    pub(super) fn of_step(step: Step, kernel: Kernel) -> Result<Self> {
+        let mut plan = match kernel {
+            Kernel::Portable => Self {
+                source: specialise(kernel_file!("filter_portable.cu"), step),
+                config: grid(step.recipe.layout.pixels(), 256, 256)?,
+            },
+            Kernel::Tuned => Self::tuned(step)?,
+        };
+        plan.config.grid_dim.1 = step.images as u32;
+        Ok(plan)
+    }
+
+    fn tuned(step: Step) -> Result<Self> {
+        let (Recipe { layout, settings, .. }, taps) = (step.recipe, Taps::of(&step.recipe));
+        let (radius, texel_bytes) = (settings.radius.get(), taps.texel_bytes(&step.recipe));
+        let shared_bytes = SHARED_BYTES - if taps == Taps::Grey8 { TABLE_BYTES } else { 0 };
+        let (side, room) = (2 * radius + 1, shared_bytes / texel_bytes);
+        let longest = MAX_PATCH_SIDES[usize::from(taps == Taps::Wide)];
+
+        let (block, unrolled) = Block::fastest(&step.recipe, taps);
         let patch = block.patch(side, longest, room);
 
         let reaches = (0..=radius).map(|dx| settings.radius.reach(dx as isize).to_string());
         let staged_bytes = block.staged(patch) * texel_bytes;
-        let source = specialise(kernel_file!("filter_tuned.cu"), layout, settings)
+        let source = specialise(kernel_file!("filter_tuned.cu"), step)
             .header(kernel_file!("taps.cuh"))
-            .define("Taps", taps)
+            .define("Taps", format_args!("{taps:?}Taps"))
             .define("OUTPUTS", block.outputs)
             .define("WARPS", block.warps)
             .define("TILE_COLS", TILE_COLS)

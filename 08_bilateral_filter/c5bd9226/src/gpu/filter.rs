@@ -4,8 +4,8 @@ use common::gpu::{Function, Gpu, Launch, View, ViewMut};
 use common::{Result, ensure};
 use cudarc::driver::{CudaStream, LaunchConfig};
 
-use super::{Config, ImageArgument, Kernel, check_fits};
-use crate::{Falloff, Layout, Settings};
+use super::{Config, ImageArgument, Kernel, Step, check_aligned, check_fits};
+use crate::{Falloff, Layout, Recipe, Settings};
 
 /// The taps of a launch under a display's watchdog: 25 ms of the portable kernel on an H100.
 const WATCHED_TAPS: u64 = 1 << 34;
@@ -15,9 +15,8 @@ const WATCHED_TAPS: u64 = 1 << 34;
 pub struct FilterOp {
     function: Function,
     config: LaunchConfig,
-    layout: Layout,
+    step: Step,
     falloff: Falloff,
-    adaptive: bool,
     /// Of the whole image.
     taps: u64,
     launches: u64,
@@ -26,14 +25,17 @@ pub struct FilterOp {
 impl FilterOp {
     /// Compiles or loads the kernel. Another size or other sigmas need no new compilation.
     pub fn new(gpu: &Gpu, layout: Layout, settings: &Settings, kernel: Kernel) -> Result<Self> {
-        let Config { source, config } = Config::new(layout, settings, kernel)?;
+        Self::of_step(gpu, Step::first(Recipe::new(layout, settings)), kernel)
+    }
+
+    pub(super) fn of_step(gpu: &Gpu, step: Step, kernel: Kernel) -> Result<Self> {
+        let (Config { source, config }, recipe) = (Config::of_step(step, kernel)?, step.recipe);
         let operator = Self {
             function: gpu.load_with_shared(&source, "filter", config.shared_mem_bytes)?,
             config,
-            layout,
-            falloff: settings.falloff(layout.depth()),
-            adaptive: settings.adaptive,
-            taps: (layout.pixels() * settings.radius.taps()) as u64,
+            step,
+            falloff: recipe.falloff(),
+            taps: (step.images * recipe.layout.pixels() * recipe.settings.radius.taps()) as u64,
             launches: 1,
         };
         Ok(if gpu.has_watchdog() { operator.in_launches_of(WATCHED_TAPS) } else { operator })
@@ -51,27 +53,48 @@ impl FilterOp {
         stream: &CudaStream,
         image: View<u8>,
         radii: Option<View<u8>>,
+        out: ViewMut<u8>,
+    ) -> Result<()> {
+        let layout = self.step.recipe.layout;
+        check_fits("the output", layout, &out)?;
+        check_fits("the image", layout, &image)?;
+        self.queue_guided(stream, image, View::empty(), radii, out)
+    }
+
+    pub(super) fn queue_guided(
+        &self,
+        stream: &CudaStream,
+        image: View<u8>,
+        guide: View<u8>,
+        radii: Option<View<u8>>,
         mut out: ViewMut<u8>,
     ) -> Result<()> {
-        check_fits("the output", self.layout, &out)?;
+        let Recipe { layout, settings, .. } = self.step.recipe;
+        check_aligned("the output", layout, &out)?;
         ensure!(
-            radii.is_some() == self.adaptive,
+            out.len() == image.len(),
+            "the output has {} bytes, but the image {}",
+            out.len(),
+            image.len()
+        );
+        ensure!(
+            radii.is_some() == settings.adaptive,
             "only an adaptive filter takes, and needs, radii"
         );
-        radii
-            .as_ref()
-            .map_or(Ok(()), |radii| check_fits("the radius map", self.layout.map(), radii))?;
+        radii.as_ref().map_or(Ok(()), |radii| check_fits("the radius map", layout.map(), radii))?;
         let (radii, blocks) = (radii.unwrap_or(View::empty()), self.config.grid_dim.0);
         let step = u64::from(blocks).div_ceil(self.launches) as u32;
         for first_block in (0..blocks).step_by(step as usize) {
             let mut launch = Launch::new();
             let image = ImageArgument {
                 first_block,
-                ..ImageArgument::new(self.layout, image.view(), &mut launch)?
+                ..ImageArgument::new(self.step, image.view(), guide.view(), &mut launch)?
             };
             launch.value(&image).value(&self.falloff).input(radii.view()).output(out.view_mut());
-            let config =
-                LaunchConfig { grid_dim: (step.min(blocks - first_block), 1, 1), ..self.config };
+            let config = LaunchConfig {
+                grid_dim: (step.min(blocks - first_block), self.config.grid_dim.1, 1),
+                ..self.config
+            };
             // SAFETY: the arguments match `filter`; each buffer fits the layout that the kernel was
             // planned for, and it reads radii only if it is adaptive.
             unsafe { launch.queue(stream, &self.function, config) }?;

@@ -5,9 +5,9 @@ use common::{Result, kernel_file};
 use cudarc::driver::CudaStream;
 
 use super::config::tile_grid;
-use super::{ImageArgument, check_fits, specialise};
+use super::{ImageArgument, Step, check_fits, specialise};
 use crate::adaptive::Rule;
-use crate::{Border, Layout, Settings};
+use crate::{Border, Layout, Recipe, Settings};
 
 const THREADS: usize = 256;
 const TILE: [usize; 2] = [64, 32];
@@ -25,7 +25,7 @@ impl RadiiOp {
     /// The variant of its kernels for a job.
     pub fn source(layout: Layout, settings: &Settings) -> KernelSource {
         let settings = Settings { border: Border::default(), ..*settings };
-        specialise(kernel_file!("radii.cu"), layout, &settings)
+        specialise(kernel_file!("radii.cu"), Step::first(Recipe::new(layout, &settings)))
             .define("THREADS", THREADS)
             .define("TILE_COLS", TILE[0])
             .define("TILE_ROWS", TILE[1])
@@ -34,6 +34,7 @@ impl RadiiOp {
 
     /// Compiles or loads the kernels.
     pub fn new(gpu: &Gpu, layout: Layout, settings: &Settings) -> Result<Self> {
+        common::ensure!(!layout.is_float(), "the adaptive radius is for integer images");
         let source = Self::source(layout, settings);
         Ok(Self {
             measure_noise: gpu.load(&source, "measure_noise")?,
@@ -52,7 +53,12 @@ impl RadiiOp {
         mut scratch: ViewMut<u64>,
     ) -> Result<()> {
         let (mut measure, mut choose) = (Launch::new(), Launch::new());
-        let argument = ImageArgument::new(self.layout, image.view(), &mut measure)?;
+        let argument = ImageArgument::new(
+            Step::first(Recipe::new(self.layout, &Settings::default())),
+            image.view(),
+            View::empty(),
+            &mut measure,
+        )?;
         check_fits("the radius map", self.layout.map(), &radii)?;
         scratch.check_room(1)?;
         let config = tile_grid(self.layout, TILE, THREADS)?;

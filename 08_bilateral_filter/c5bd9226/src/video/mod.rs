@@ -6,7 +6,10 @@
 
 mod latency;
 pub mod loan;
+mod reader;
 mod slot;
+pub mod y4m;
+mod yuv;
 
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread;
@@ -16,10 +19,12 @@ use common::Result;
 use common::timing::{Timing, elapsed_ms, time_cpu};
 pub use latency::Latencies;
 use loan::{Lender, Loan};
+pub use reader::FrameReader;
 use slot::Slot;
+pub use yuv::{Chroma, PlaneName, Yuv};
 
 use crate::engine::Backend;
-use crate::{Image, Layout, Settings};
+use crate::{Image, Layout, Planes, Recipe, Settings};
 
 /// The frames in flight: enough to keep both directions of the bus busy around a kernel.
 pub const SLOTS: usize = 4;
@@ -46,6 +51,16 @@ pub fn filter_frames(
     layout: Layout,
     settings: &Settings,
     fill: impl FnMut(&mut [u8]) -> Result<bool> + Send + 'static,
+    drain: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<Statistics> {
+    filter_planes(backend, &Recipe::new(layout, settings).into(), fill, drain)
+}
+
+/// The same for frames of any `planes`.
+pub fn filter_planes(
+    backend: Backend,
+    planes: &Planes,
+    fill: impl FnMut(&mut [u8]) -> Result<bool> + Send + 'static,
     mut drain: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<Statistics> {
     let lender = Lender::default();
@@ -53,7 +68,7 @@ pub fn filter_frames(
     let (pass_filled, filled) = sync_channel::<Loaded>(SLOTS);
     let (pass_started, started) = sync_channel::<Loaded>(SLOTS);
     for _ in 0..SLOTS {
-        let _ = recycle.send(lender.lend(Slot::new(backend, layout, settings)?));
+        let _ = recycle.send(lender.lend(Slot::new(backend, planes)?));
     }
     let reader = thread::Builder::new().spawn(move || {
         if let Err(error) = read_frames(empty, fill, &pass_filled) {
@@ -81,7 +96,13 @@ pub fn filter_frames(
 
 /// The time of one frame alone, from the buffer that it arrives in to the one that it leaves from.
 pub fn time_lone_frame(backend: Backend, image: &Image, settings: &Settings) -> Result<Timing> {
-    let mut slot = Slot::new(backend, image.layout(), settings)?;
+    time_lone_recipe(backend, image, &Recipe::new(image.layout(), settings))
+}
+
+/// The same for any recipe that has no guide.
+pub fn time_lone_recipe(backend: Backend, image: &Image, recipe: &Recipe) -> Result<Timing> {
+    recipe.layout.check_len("the image", image.bytes().len())?;
+    let mut slot = Slot::new(backend, &(*recipe).into())?;
     slot.input()?.copy_from_slice(image.bytes());
     time_cpu(|| slot.start().and_then(|()| slot.result().map(drop)))
 }

@@ -1,23 +1,27 @@
 //! The buffers of one frame in flight.
 
-use common::Result;
 use common::gpu::{Pinned, alloc};
+use common::{Result, zeroed_vec};
 
-use crate::compare::Deviation;
-use crate::engine::{Backend, Filtered};
+use crate::compare::check_rounding_only;
+use crate::engine::Backend;
 use crate::gpu::DeviceFrame;
-use crate::{Image, Layout, Settings, View};
+use crate::{Planes, View};
 
 /// Room for a frame and its result.
 pub struct Slot {
-    layout: Layout,
-    settings: Settings,
+    planes: Planes,
     memory: Memory,
 }
 
 enum Memory {
-    Cpu { input: Image, filtered: Filtered },
+    Cpu { input: Vec<u8>, result: CpuResult },
     Gpu(Box<OnGpu>),
+}
+
+struct CpuResult {
+    frame: Vec<u8>,
+    radii: Vec<u8>,
 }
 
 struct OnGpu {
@@ -25,45 +29,54 @@ struct OnGpu {
     output: Pinned,
     frame: DeviceFrame,
     /// The CPU path's result, if the GPU's is to be verified.
-    expected: Option<Filtered>,
+    expected: Option<CpuResult>,
 }
 
 impl Slot {
     /// Makes the buffers and, on a GPU, a stream of their own.
-    pub fn new(backend: Backend, layout: Layout, settings: &Settings) -> Result<Self> {
-        let blank = || Filtered::blank(layout, settings);
+    pub fn new(backend: Backend, planes: &Planes) -> Result<Self> {
+        let blank = || {
+            Result::<_>::Ok(CpuResult {
+                frame: zeroed_vec(planes.bytes)?,
+                radii: zeroed_vec(planes.radius_bytes())?,
+            })
+        };
         let memory = match backend.gpu {
-            None => Memory::Cpu { input: Image::black(layout)?, filtered: blank()? },
+            None => Memory::Cpu { input: zeroed_vec(planes.bytes)?, result: blank()? },
             Some(gpu) => {
                 let stream = gpu.new_stream()?;
-                let input = alloc(&stream, layout.bytes())?;
+                let input = alloc(&stream, planes.bytes)?;
                 Memory::Gpu(Box::new(OnGpu {
-                    frame: DeviceFrame::new(gpu, input, layout, settings, backend.kernel)?,
-                    input: Pinned::new(&stream, layout.bytes())?,
-                    output: Pinned::new(&stream, layout.bytes())?,
+                    frame: DeviceFrame::of_planes(gpu, input, None, planes, backend.kernel)?,
+                    input: Pinned::new(&stream, planes.bytes)?,
+                    output: Pinned::new(&stream, planes.bytes)?,
                     expected: backend.verify.then(blank).transpose()?,
                 }))
             }
         };
-        Ok(Self { layout, settings: *settings, memory })
+        Ok(Self { planes: planes.clone(), memory })
     }
 
     /// Where the next frame goes.
     pub fn input(&mut self) -> Result<&mut [u8]> {
         match &mut self.memory {
-            Memory::Cpu { input, .. } => Ok(input.bytes_mut()),
-            Memory::Gpu(on_gpu) => on_gpu.input.settled(self.layout.bytes()),
+            Memory::Cpu { input, .. } => Ok(input),
+            Memory::Gpu(on_gpu) => on_gpu.input.settled(self.planes.bytes),
         }
     }
 
     /// Filters the frame on the CPU, or queues the work on the GPU.
     pub fn start(&mut self) -> Result<()> {
         match &mut self.memory {
-            Memory::Cpu { input, filtered } => filtered.compute(input.view(), &self.settings),
+            Memory::Cpu { input, result } => {
+                self.planes.filter_on_cpu(input, &mut result.radii, &mut result.frame)
+            }
             Memory::Gpu(on_gpu) => {
-                on_gpu.input.upload(&mut on_gpu.frame.input.as_view_mut())?;
+                // What follows the last filtered plane need not cross the bus.
+                let end = self.planes.filtered.last().map_or(0, |plane| plane.bytes.end);
+                on_gpu.input.upload(&mut on_gpu.frame.input.slice_mut(..end))?;
                 on_gpu.frame.launch()?;
-                on_gpu.output.download(&on_gpu.frame.output.as_view())
+                on_gpu.output.download(&on_gpu.frame.output.slice(..end))
             }
         }
     }
@@ -71,15 +84,20 @@ impl Slot {
     /// The filtered frame, once it is there.
     pub fn result(&mut self) -> Result<&[u8]> {
         let on_gpu = match &mut self.memory {
-            Memory::Cpu { filtered, .. } => return Ok(filtered.image.bytes()),
+            Memory::Cpu { result, .. } => return Ok(&result.frame),
             Memory::Gpu(on_gpu) => on_gpu,
         };
-        let (layout, bytes) = (self.layout, self.layout.bytes());
-        let output = View::new(layout, on_gpu.output.settled(bytes)?)?;
+        let output: &mut [u8] = on_gpu.output.settled(self.planes.bytes)?;
+        let input = on_gpu.input.settled(self.planes.bytes)?;
+        self.planes.copied().for_each(|range| output[range.clone()].copy_from_slice(&input[range]));
         if let Some(expected) = &mut on_gpu.expected {
-            expected.compute(View::new(layout, on_gpu.input.settled(bytes)?)?, &self.settings)?;
-            Deviation::between(output, expected.image.view())?.check_rounding_only()?;
+            self.planes.filter_on_cpu(input, &mut expected.radii, &mut expected.frame)?;
+            for plane in &self.planes.filtered {
+                let [own, expected] = [&*output, &expected.frame]
+                    .map(|frame| View::new(plane.recipe.layout, &frame[plane.bytes.clone()]));
+                check_rounding_only(own?, expected?)?;
+            }
         }
-        Ok(output.bytes())
+        Ok(output)
     }
 }

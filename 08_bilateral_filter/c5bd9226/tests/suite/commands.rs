@@ -149,7 +149,7 @@ fn outputs_that_would_lose_something_are_refused() {
         ("deep.png -o out.raw", "raw cannot hold 9x9 16-bit grey"),
         ("deep.png -o out.jpg", "write a PNG"),
         ("alpha.png -o out.jpg", "RGBA"),
-        ("in.raw -o out.tiff", "must end in"),
+        ("in.raw -o out.gif", "must end in"),
         ("in.raw -o in.raw", "would overwrite"),
         ("in.raw -o out.raw --radius-map map.png", "needs --adaptive"),
         ("in.raw -o out.raw --adaptive --radius-map map.jpg", "change the radii"),

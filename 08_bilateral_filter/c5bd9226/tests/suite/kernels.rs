@@ -6,10 +6,21 @@ use bilateral_filter::{Border, Depth, Layout, Radius, Settings};
 use clap::ValueEnum;
 
 use crate::fixtures::{all_pixels, settings};
+use crate::recipes::varied_recipes;
 use crate::support::{ARCHITECTURES, assert_compile_cleanly, assert_portable, gpu};
 
 #[test]
 fn every_radius_fits_the_shared_memory_of_every_card() {
+    for (mut recipe, radius) in varied_recipes()
+        .into_iter()
+        .flat_map(|recipe| (1..=Radius::MAX).map(move |radius| (recipe, radius)))
+    {
+        recipe.settings.radius = Radius::new(radius).unwrap();
+        assert!(
+            Plan::of_recipe(&recipe, Kernel::Tuned).unwrap().config.shared_mem_bytes <= 64 << 10,
+            "{recipe:?}"
+        );
+    }
     for (channels, depth) in all_pixels() {
         let layout = Layout::new(100, 100, channels, depth).unwrap();
         let table = if channels < 3 && depth == Depth::Eight { 32 << 10 } else { 0 };
@@ -40,6 +51,12 @@ fn nvrtc_compiles_every_variant() {
             }
         }
     }
+    for recipe in varied_recipes() {
+        sources.extend(
+            [Kernel::Portable, Kernel::Tuned]
+                .map(|kernel| Plan::of_recipe(&recipe, kernel).unwrap().source),
+        );
+    }
     let variants =
         ARCHITECTURES.map(|arch| sources.iter().map(move |source| (source.clone(), arch)));
     assert_compile_cleanly(&variants.into_iter().flatten().collect::<Vec<_>>());
@@ -48,6 +65,8 @@ fn nvrtc_compiles_every_variant() {
 #[test]
 #[ignore = "needs clang"]
 fn clang_compiles_the_portable_kernels() {
+    let portable = |recipe| Plan::of_recipe(recipe, Kernel::Portable).unwrap().source;
+    assert_portable(varied_recipes().iter().step_by(2).map(portable));
     let borders = Border::value_variants().iter().cycle();
     assert_portable(all_pixels().zip(borders).flat_map(|((channels, depth), &border)| {
         let layout = Layout::new(100, 100, channels, depth).unwrap();

@@ -1,5 +1,5 @@
 //! The tests of `bilateral_filter`. Those with `gpu_` in their name need a GPU, `nvrtc_` the
-//! compiler, and `outside_` the reference answers in `$LEARNING_CUDA_DATA`.
+//! compiler, `ffmpeg_` that program, and `outside_` the reference answers in `$LEARNING_CUDA_DATA`.
 
 #[macro_use]
 #[path = "../../../../common/tests/support/mod.rs"]
@@ -12,5 +12,7 @@ mod filter;
 mod fixtures;
 mod kernels;
 mod opencv;
+mod recipes;
 mod small_cards;
 mod stream;
+mod yuv;

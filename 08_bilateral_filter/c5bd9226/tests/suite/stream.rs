@@ -129,7 +129,7 @@ fn bad_streams_are_named() {
         ("--size 40", 2, "such as 1920x1080"),
         ("--size 0x30", 2, "empty"),
         ("--size 99999x99999", 2, "past the limit"),
-        ("--size 40x30 --pix-fmt yuv420p", 2, "rgb24"),
+        ("--size 40x30 --pix-fmt yuyv422", 2, "rgb24"),
     ] {
         let output = stream_file(&Scratch::new(), flags, &[], Stdio::piped());
         assert_contains(&expect_exit(&output, code), cause);
