@@ -89,3 +89,33 @@ extern "C" __global__ void narrow(const u64* wide, const u32* twins, u32 count, 
     totals[edge] = total;
     if (total >> 32) *is_wide = 1;
 }
+
+/// Swaps the `words` words of each edge's residual with its twin's.
+extern "C" __global__ void transpose(const u32* twins, u32 count, u32 words, u32* residuals) {
+    const u32 edge = global_thread();
+    if (edge >= count || twins[edge] < edge) return;
+    u32 *own = residuals + (u64)edge * words, *other = residuals + (u64)twins[edge] * words;
+    for (u32 word = 0; word < words; word++) {
+        const u32 value = own[word];
+        own[word] = other[word];
+        other[word] = value;
+    }
+}
+
+/// Writes the arcs of each cell of a grid: one from the source or to the sink, by the sign of its
+/// gain, and two to the next cell along each axis. An arc without capacity becomes a loop, which
+/// `join` leaves out. The source and the sink are numbered after the cells.
+extern "C" __global__ void grid_arcs(const long long* gains, const u64* weights, const u32* strides,
+                                     u32 axes, u32 cells, Arc* arcs) {
+    const u32 cell = global_thread();
+    if (cell >= cells) return;
+    const long long gain = gains[cell];
+    arcs[cell] =
+        gain > 0 ? Arc{cells, cell, (u64)gain} : Arc{cell, gain < 0 ? cells + 1 : cell, (u64)-gain};
+    for (u32 axis = 0; axis < axes; axis++) {
+        const u64 weight = weights[(u64)cell * axes + axis];
+        const u32 next = weight ? cell + strides[axis] : cell;
+        arcs[(1 + 2 * axis) * (u64)cells + cell] = Arc{cell, next, weight};
+        arcs[(2 + 2 * axis) * (u64)cells + cell] = Arc{next, cell, weight};
+    }
+}

@@ -86,7 +86,7 @@ impl<C: Capacity> Solver<C> {
             head: graph.heads[edge],
             twin: graph.twins[edge],
             residual: C::default(),
-            total: C::narrowed(graph.capacities[edge] + graph.capacity_against(edge)),
+            total: C::narrowed(graph.total(edge)),
         });
         Self {
             edges: edges.collect(),
@@ -274,9 +274,51 @@ impl<C: Capacity> Method for Solver<C> {
         Ok(self.nodes[direction.end as usize].excess)
     }
 
-    fn finish(&mut self, direction: Direction, _: u64) -> Result<(Arc<Graph>, Vec<u64>)> {
-        self.nodes[direction.end as usize].excess = 0;
-        self.drain(direction.start);
-        Ok((self.graph.clone(), self.edges.par_iter().map(|edge| edge.residual.into()).collect()))
+    fn send(&mut self, from: u32, to: u32, amount: u64) -> Result<u64> {
+        self.nodes.fill(Node::default());
+        self.nodes[from as usize].excess = amount;
+        self.drain(to);
+        Ok(self.nodes[to as usize].excess)
+    }
+
+    fn send_back(&mut self, missed: u32, home: u32, stranded: u64) -> Result<()> {
+        self.nodes[missed as usize].excess = 0;
+        if self.nodes[home as usize].excess < stranded {
+            self.drain(home);
+        }
+        Ok(())
+    }
+
+    fn reach(&mut self, node: u32, is_forward: bool) -> Result<Vec<bool>> {
+        Ok(self.graph.reach(node, |edge| {
+            let Edge { residual, total, .. } = self.edges[edge];
+            if is_forward { residual > C::default() } else { residual < total }
+        }))
+    }
+
+    fn graph(&mut self) -> Result<Arc<Graph>> {
+        Ok(self.graph.clone())
+    }
+
+    fn residual(&self, edge: usize) -> Result<u64> {
+        Ok(self.edges[edge].residual.into())
+    }
+
+    fn residuals(&self) -> Result<Vec<u64>> {
+        Ok(self.edges.par_iter().map(|edge| edge.residual.into()).collect())
+    }
+
+    fn largest_total(&self) -> u64 {
+        C::narrowed(u64::MAX).into()
+    }
+
+    fn set_edge(&mut self, edge: usize, capacity: u64, slot: usize, residual: u64) -> Result<()> {
+        Arc::make_mut(&mut self.graph).capacities[edge] = capacity;
+        let (total, twin) = (self.graph.total(edge), self.graph.twins[slot] as usize);
+        for (slot, residual) in [(slot, residual), (twin, total - residual)] {
+            self.edges[slot].residual = C::narrowed(residual);
+            self.edges[slot].total = C::narrowed(total);
+        }
+        Ok(())
     }
 }

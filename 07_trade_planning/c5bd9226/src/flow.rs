@@ -7,6 +7,9 @@ use common::{Error, Result};
 use crate::graph::Graph;
 use crate::network::{Network, Query};
 
+/// A flow on rounded capacities is proved to within this part of its value.
+const PROVED_PART: f64 = 1e-9;
+
 /// A maximum flow.
 #[derive(Debug)]
 pub struct Flow {
@@ -40,18 +43,7 @@ impl Flow {
         let has_room = |edge: usize| {
             self.edges[edge] < graph.capacities[edge] || self.edges[graph.twins[edge] as usize] > 0
         };
-        let (mut reached, mut stack) = (vec![false; graph.nodes()], vec![start]);
-        reached[start as usize] = true;
-        while let Some(node) = stack.pop() {
-            for edge in graph.row(node) {
-                let head = graph.heads[edge];
-                if !reached[head as usize] && has_room(oriented(edge)) {
-                    reached[head as usize] = true;
-                    stack.push(head);
-                }
-            }
-        }
-        reached
+        graph.reach(start, |edge| has_room(oriented(edge)))
     }
 
     /// The flow on each arc of the network that was solved. Parallel arcs fill up in
@@ -67,15 +59,33 @@ impl Flow {
         flows.collect()
     }
 
-    /// Checks its certificate against the network that was solved.
+    /// The flow on an arc that has no parallel one.
+    pub(crate) fn on_sole_lane(&self, index: usize) -> u64 {
+        self.edges[self.graph.arc_edges[index] as usize]
+    }
+
+    /// Checks its certificate against the network that was solved, and that rounding has not
+    /// changed the value by the capacities as they were written.
     pub fn prove(&self, network: &Network) -> Result<()> {
-        check_certificate(
-            network,
-            self.query,
-            self.value,
-            &self.on_lanes(network),
-            &self.source_side(),
-        )
+        let (flows, source_side) = (self.on_lanes(network), self.source_side());
+        check_certificate(network, self.query, self.value, &flows, &source_side)?;
+        if !network.is_rounded() {
+            return Ok(());
+        }
+        // The true value lies between this flow less what overfills arcs, and this cut's capacity.
+        let error = |index| network.capacity(index).rounding_error(network.decimals);
+        let full =
+            (0..flows.len()).filter(|&index| flows[index] == network.lanes()[index].capacity);
+        let below: f64 = full.map(|index| error(index).min(0.0)).sum();
+        let above: f64 = cut_lanes(network, &source_side).map(error).sum();
+        let value = network.approximately(self.value);
+        if above.max(-below) <= PROVED_PART * value {
+            return Ok(());
+        }
+        let (least, most) = (value + below, value + above);
+        Err(Error::Mismatch(format!(
+            "rounding leaves the flow between {least:.11e} and {most:.11e}"
+        )))
     }
 }
 
@@ -108,14 +118,14 @@ pub fn check_certificate(
         balances[lane.head as usize] += i128::from(flow);
     }
     if let Some(node) = balances.iter().position(|&balance| balance != 0) {
-        return fail(format!("flow is not conserved at node {}", network.names().of(node as u32)));
+        return fail(format!("flow is not conserved at node {}", network.name(node as u32)));
     }
     if !source_side[query.source as usize] || source_side[query.sink as usize] {
         return fail("the cut does not part the source from the sink".into());
     }
     let lanes = cut_lanes(network, source_side);
     match lanes.map(|index| u128::from(network.lanes()[index].capacity)).sum::<u128>() {
-        capacity if capacity == value.into() => Ok(()),
+        capacity if capacity == u128::from(value) => Ok(()),
         capacity => fail(format!("the flow is {value} units, but the cut {capacity}")),
     }
 }

@@ -9,7 +9,7 @@ use crate::direction::Direction;
 use crate::network::{Lane, Network, Query, UNLIMITED};
 
 /// Rows of edges. Parallel arcs are added up, and loops are left out.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Graph {
     pub offsets: Vec<u32>,
     pub heads: Vec<u32>,
@@ -112,7 +112,7 @@ impl Graph {
     pub fn is_wide(&self) -> bool {
         let is_large = |&edge: &usize| self.capacities[edge] > u64::from(u32::MAX / 2);
         let mut large = (0..self.edges()).filter(is_large);
-        large.any(|edge| self.capacities[edge] + self.capacity_against(edge) > u32::MAX.into())
+        large.any(|edge| self.total(edge) > u32::MAX.into())
     }
 
     /// How many nodes it has.
@@ -137,11 +137,45 @@ impl Graph {
         self.capacities[self.twins[edge] as usize]
     }
 
+    /// The node that `edge` leaves.
+    pub fn tail(&self, edge: usize) -> u32 {
+        self.heads[self.twins[edge] as usize]
+    }
+
+    /// The capacities of `edge` and its twin together.
+    pub fn total(&self, edge: usize) -> u64 {
+        self.capacities[edge] + self.capacity_against(edge)
+    }
+
+    /// What `node` can send.
+    pub fn outflow_limit(&self, node: u32) -> u64 {
+        self.row(node).map(|edge| self.capacities[edge]).fold(0, add)
+    }
+
+    /// What it can take.
+    pub fn inflow_limit(&self, node: u32) -> u64 {
+        self.row(node).map(|edge| self.capacity_against(edge)).fold(0, add)
+    }
+
     /// How to solve `query`.
     pub fn direction(&self, query: Query) -> Direction {
-        let sent = self.row(query.source).map(|edge| self.capacities[edge]).fold(0, add);
-        let taken = self.row(query.sink).map(|edge| self.capacity_against(edge)).fold(0, add);
-        Direction::new(query, sent, taken)
+        Direction::new(query, self.outflow_limit(query.source), self.inflow_limit(query.sink))
+    }
+
+    /// For each node, whether a path of edges that are `open` leads there from `start`.
+    pub fn reach(&self, start: u32, is_open: impl Fn(usize) -> bool) -> Vec<bool> {
+        let (mut reached, mut stack) = (vec![false; self.nodes()], vec![start]);
+        reached[start as usize] = true;
+        while let Some(node) = stack.pop() {
+            for edge in self.row(node) {
+                let head = self.heads[edge];
+                if !reached[head as usize] && is_open(edge) {
+                    reached[head as usize] = true;
+                    stack.push(head);
+                }
+            }
+        }
+        reached
     }
 
     /// The net flow along each edge, or 0 where it runs the other way, from the residuals of a direction.

@@ -2,6 +2,7 @@
 //!
 //! A [`Network`] is read from [`files`] or built in code. It goes to a [`Solver`] once,
 //! which then answers any number of queries. [`flow`] has the arcs' loads, the cut and the routes.
+//! A [`Planner`] also changes capacities between queries, and [`engine::cut_grid`] cuts images.
 //!
 //! ```
 //! use trade_planning::{Lane, Network, Query, Solver};
@@ -15,18 +16,26 @@
 //! # Ok::<(), common::Error>(())
 //! ```
 
+mod changes;
 pub mod commands;
 mod cpu;
+pub mod decimal;
 mod direction;
 pub mod engine;
 pub mod files;
 pub mod flow;
 pub mod gpu;
 mod graph;
+pub mod grid;
 mod method;
 pub mod network;
+mod planner;
+#[cfg(feature = "python")]
+mod python;
 mod routes;
 pub mod samples;
+mod search_trees;
 
 pub use engine::Solver;
 pub use network::{Lane, Network, Query};
+pub use planner::Planner;

@@ -72,6 +72,15 @@ impl<T> Constant<T> {
         &self.buffer
     }
 
+    /// The same to change, with a copy on its own stream that comes after all readers so far.
+    /// Synchronize that stream before the next reader.
+    pub fn buffer_mut(&mut self) -> Result<&mut CudaSlice<T>> {
+        for (_, event) in self.readers.0.get_mut().unwrap_or_else(PoisonError::into_inner).iter() {
+            self.buffer.stream().wait(event)?;
+        }
+        Ok(&mut self.buffer)
+    }
+
     /// Its size.
     pub fn bytes(&self) -> usize {
         self.buffer.num_bytes()

@@ -29,6 +29,10 @@ impl Dtype {
     pub const U16: Self = Self { code: 1, bits: 16, lanes: 1 };
     /// `int8`.
     pub const I8: Self = Self { code: 0, bits: 8, lanes: 1 };
+    /// `int64`.
+    pub const I64: Self = Self { code: 0, bits: 64, lanes: 1 };
+    /// `float64`.
+    pub const F64: Self = Self { code: 2, bits: 64, lanes: 1 };
     /// `float32`.
     pub const F32: Self = Self::of(FloatType::Fp32);
 

@@ -45,7 +45,13 @@ impl<'s> Header<'s> {
             Self::new(line, separator, headings, schema, choices)
         });
         let merit = |header: &Self| {
-            (header.named(Fit::Word), header.named(Fit::Fallback), header.headings.len() == width)
+            let placed = header.places.iter().flatten().count();
+            (
+                header.named(Fit::Word),
+                header.named(Fit::Fallback),
+                placed,
+                header.headings.len() == width,
+            )
         };
         headers.rev().max_by_key(merit).expect("there are separators")
     }

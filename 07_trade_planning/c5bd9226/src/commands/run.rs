@@ -12,11 +12,12 @@ use common::timing::elapsed_ms;
 use common::work::Work;
 use common::{Error, InFile, Result, ensure, invalid, report};
 
-use super::session::Session;
+use super::session::{Session, Wishes};
 use super::{DeviceFlags, Job};
 use crate::files::plans::Plans;
-use crate::files::{self, Format, Loaded, queries};
-use crate::{Network, Query, Solver};
+use crate::files::queries::{self, Request};
+use crate::files::{self, Format, nodes};
+use crate::{Network, Planner, Solver};
 
 /// The CPU path's time for a query, for each byte of the network's file; and the bytes of a query.
 const QUERY_NS: f64 = 6.0;
@@ -35,7 +36,10 @@ pub struct Args {
     /// Let every arc run both ways
     #[arg(long)]
     undirected: bool,
-    /// Lines of `source target`; with -, each line of standard input is answered as it comes
+    /// A table of `node` and any of `supply`, `demand` and `capacity`; with it no query is needed
+    #[arg(long, value_name = "FILE")]
+    nodes: Option<PathBuf>,
+    /// Lines of `source target` or `set FROM TO CAPACITY`; with -, each line of standard input is answered as it comes
     #[arg(long, value_name = "FILE", conflicts_with = "source")]
     queries: Option<PathBuf>,
     /// The source of a single query [default: a DIMACS file's own]
@@ -62,6 +66,12 @@ pub struct Args {
     /// The flow as routes from source to sink, as CSV
     #[arg(long, value_name = "FILE")]
     routes: Option<PathBuf>,
+    /// Each node's side of that cut, as CSV
+    #[arg(long, value_name = "FILE")]
+    sides: Option<PathBuf>,
+    /// How much of each demand is met, as CSV [default: the first few on standard error]
+    #[arg(long, value_name = "FILE", requires = "nodes")]
+    demands: Option<PathBuf>,
     #[command(flatten)]
     text: TextFlags,
     #[command(flatten)]
@@ -91,19 +101,13 @@ impl Args {
     }
 
     /// The network, and its queries unless they are streamed.
-    fn load(&self, reading: &mut Reading) -> Result<(Network, Vec<Query>)> {
+    fn load(&self, reading: &mut Reading) -> Result<(Network, Vec<Request>)> {
         let format = self.format.map_or_else(|| Format::of(&self.graph), Ok)?;
         if self.undirected && format == Format::Csv {
             // An arc that the table calls undirected must not be doubled twice.
             ["type", "directed"].into_iter().for_each(|column| reading.choose(column, ""));
         }
-        let Loaded { mut network, is_rounded } = files::read_with(&self.graph, format, reading)?;
-        if is_rounded {
-            let (name, decimals) = (self.graph.display(), network.decimals);
-            report::warn(format_args!(
-                "{name}: capacities are rounded to {decimals} decimals, to add up in 63 bits"
-            ));
-        }
+        let mut network = files::read_with(&self.graph, format, reading)?.network;
         if let Some([one, other]) = network.names().look_alikes().map(|names| names.map(quoted)) {
             report::warn(format_args!(
                 "{}: {one} and {other} are two different nodes",
@@ -113,12 +117,21 @@ impl Args {
         if self.undirected {
             network = network.mirrored().in_file(&self.graph)?;
         }
-        let unasked = || invalid!("it names no terminals; give --source and --sink, or --queries");
+        if let Some(path) = &self.nodes {
+            network = nodes::read(path, network, reading)?;
+        }
+        let unasked = || {
+            let roles =
+                if self.nodes.is_some() { "supplies and demands in --nodes, or " } else { "" };
+            invalid!("it names no terminals; give {roles}--source and --sink, or --queries")
+        };
+        let only =
+            |query: Result<_>| query.in_file(&self.graph).map(|query| vec![Request::Solve(query)]);
         let queries = match (&self.queries, self.source.as_ref().zip(self.sink.as_ref())) {
             _ if self.streams() => Vec::new(),
-            (Some(path), _) => queries::read_with(path, &network, reading)?,
-            (None, Some((source, sink))) => vec![network.query(source, sink).in_file(&self.graph)?],
-            (None, None) => vec![network.terminals.ok_or_else(unasked).in_file(&self.graph)?],
+            (Some(path), _) => queries::read_requests(path, &network, reading)?,
+            (None, Some((source, sink))) => only(network.query(source, sink))?,
+            (None, None) => only(network.terminals.ok_or_else(unasked))?,
         };
         reading.finish().map(|()| (network, queries))
     }
@@ -128,29 +141,42 @@ impl Args {
 pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     let start = Instant::now();
     let device = device.for_work(args.work().unwrap_or(Work::UNKNOWN), &args.job);
-    let inputs = present([Some(&args.graph), args.queries.as_ref()]);
+    let inputs = present([Some(&args.graph), args.queries.as_ref(), args.nodes.as_ref()]);
     ensure!(
         !args.streams() || args.graph != Path::new("-"),
         "only one file can come from standard input"
     );
     let mut reading = Reading::new(&args.text);
-    let outputs =
-        present([Some(&args.output), args.flows.as_ref(), args.cut.as_ref(), args.routes.as_ref()]);
+    let outputs = present([
+        Some(&args.output),
+        args.flows.as_ref(),
+        args.cut.as_ref(),
+        args.routes.as_ref(),
+        args.sides.as_ref(),
+        args.demands.as_ref(),
+    ]);
     let (mut job, (network, queries)) =
         Job::begin_while(start, [&inputs, &outputs], &args.job, &device, || {
             args.load(&mut reading)
         })?;
     let mut results = OutputFile::create(&args.output)?;
-    let plans = Plans::create(args.flows.as_deref(), args.cut.as_deref(), args.routes.as_deref())?;
+    let several =
+        queries.iter().filter(|request| matches!(request, Request::Solve(_))).count() != 1;
+    let plans = Plans::create(args.flows.as_deref(), args.cut.as_deref(), args.routes.as_deref())?
+        .with_nodes(args.sides.as_deref(), args.demands.as_deref(), several)?;
     let preparing = Instant::now();
     let solver = job.or_on_cpu(|backend| Solver::new(&network, backend))?;
     let (prepare_ms, ready_ms, device_bytes) =
         (elapsed_ms(preparing), elapsed_ms(start), solver.device_bytes());
 
-    let mut session = Session::new(&network, solver, job.backend(), plans)?;
+    let (backend, nodes, arcs) = (job.backend(), network.names().count(), network.own_lanes());
+    let shows_demands = args.demands.is_none() && !several;
+    let wishes =
+        Wishes { path: &args.graph, backend, is_undirected: args.undirected, shows_demands };
+    let mut session = Session::new(Planner::new(network, solver, backend), wishes, plans);
     let mut refused = 0;
     if args.streams() {
-        refused = serve(&mut session, &network, &reading, &mut results)?;
+        refused = serve(&mut session, &reading, &mut results)?;
     } else {
         answer_all(&mut session, &queries, &mut results)?;
     }
@@ -159,8 +185,8 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
 
     let log = &mut job.log;
     reading.log_columns(log);
-    log.set("nodes", network.nodes());
-    log.set("arcs", network.lanes().len());
+    log.set("nodes", nodes);
+    log.set("arcs", arcs);
     device_bytes.inspect(|&bytes| log.set("device_bytes", bytes));
     log.set("queries", times.queries);
     log.measure("T_preprocess_ms", prepare_ms);
@@ -182,10 +208,15 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
     Ok(())
 }
 
-fn answer_all(session: &mut Session, queries: &[Query], results: &mut OutputFile) -> Result<()> {
+fn answer_all(session: &mut Session, queries: &[Request], results: &mut OutputFile) -> Result<()> {
+    for request in queries {
+        if let &Request::Set(from, to, _) = request {
+            session.changed_by(from, to)?;
+        }
+    }
     let progress = report::progress_in_steps(queries.len());
     for &query in queries {
-        let line = session.answer(query)?;
+        let line = session.serve(query)?;
         progress.suspend(|| results.write(line.as_bytes()))?;
         progress.inc(1);
     }
@@ -193,12 +224,7 @@ fn answer_all(session: &mut Session, queries: &[Query], results: &mut OutputFile
 }
 
 /// Answers each line of standard input, and returns how many it had to refuse.
-fn serve(
-    session: &mut Session,
-    network: &Network,
-    reading: &Reading,
-    results: &mut OutputFile,
-) -> Result<usize> {
+fn serve(session: &mut Session, reading: &Reading, results: &mut OutputFile) -> Result<usize> {
     let (mut input, mut refused) = (io::stdin().lock(), 0);
     for number in 1u64.. {
         let mut line = Vec::new();
@@ -210,8 +236,8 @@ fn serve(
         }
         let query = reading
             .text_from(&line[..], MAX_LINE_BYTES)
-            .and_then(|line| queries::parse(&line, network));
-        match query.and_then(|query| query.map(|query| session.answer(query)).transpose()) {
+            .and_then(|line| queries::parse_request(&line, session.network()));
+        match query.and_then(|query| query.map(|query| session.serve(query)).transpose()) {
             Ok(None) => {}
             Ok(Some(answer)) => results.write(answer.as_bytes())?,
             Err(Error::Invalid(cause)) => {

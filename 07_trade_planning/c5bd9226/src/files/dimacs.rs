@@ -1,4 +1,4 @@
-//! The DIMACS format for maximum flow.
+//! The DIMACS format for maximum flow, and its like for shortest paths.
 
 use std::sync::Mutex;
 
@@ -7,20 +7,21 @@ use common::{Result, ensure, invalid};
 use rayon::prelude::*;
 
 use super::Loaded;
-use super::decimal::{self, Decimal};
 use super::lines::{self, blame, node_from_one, whole, words};
-use crate::network::{Names, Network, Query};
+use crate::decimal::Decimal;
+use crate::network::{Arc, Names, Network, Query};
 
 fn is_comment(line: &str) -> bool {
     line.trim_start().starts_with(['c', 'C', '#'])
 }
 
-pub(super) fn parse(text: &str) -> Result<Loaded> {
+/// Reads a file whose problem is of that `kind`.
+pub(super) fn parse(text: &str, kind: &str) -> Result<Loaded> {
     let problem = lines::of(text).find(|line| !is_comment(line));
-    let problem = problem.ok_or_else(|| invalid!("there is no `p max NODES ARCS` line"))?;
-    let (nodes, count) = sizes(problem).map_err(|cause| blame(text, problem, cause))?;
+    let problem = problem.ok_or_else(|| invalid!("there is no `p {kind} NODES ARCS` line"))?;
+    let (nodes, count) = sizes(problem, kind).map_err(|cause| blame(text, problem, cause))?;
     let node_lines = Mutex::new(Vec::new());
-    let arcs = lines::parse_all(text, lines::after(text, problem), |line| match words(line) {
+    let any_line = |line| match words(line) {
         (["a" | "A", tail, head, capacity], 4) => Ok(Some((
             node_from_one(tail, nodes)?,
             node_from_one(head, nodes)?,
@@ -35,6 +36,9 @@ pub(super) fn parse(text: &str) -> Result<Loaded> {
         ([kind, ..], _) => {
             Err(invalid!("expected a line of kind a, n or c, found {}", quoted(kind)))
         }
+    };
+    let arcs = lines::parse_all(text, lines::after(text, problem), |line| {
+        plain_arc(line.as_bytes(), nodes).map_or_else(|| any_line(line), |arc| Ok(Some(arc)))
     })?;
     if arcs.len() as u64 != count {
         return Err(blame(
@@ -43,16 +47,42 @@ pub(super) fn parse(text: &str) -> Result<Loaded> {
             format_args!("{count} arcs are announced, but {} follow", arcs.len()),
         ));
     }
-    let mut loaded = decimal::network(Names::Numbered { first: 1, count: nodes as usize }, &arcs)?;
+    let mut loaded = Loaded::of(Names::Numbered { first: 1, count: nodes as usize }, &arcs)?;
     loaded.network.terminals = terminals(text, node_lines.into_inner().expect("as above"), nodes)?;
     Ok(loaded)
 }
 
-fn sizes(line: &str) -> Result<(u64, u64)> {
-    let lowered = line.to_lowercase();
-    let (["p", "max", nodes, arcs], 4) = words(&lowered) else {
-        return Err(invalid!("expected `p max NODES ARCS`, found {}", quoted(line)));
+/// A sound arc of whole numbers between spaces, as nearly all lines are, in one pass over its bytes.
+fn plain_arc(line: &[u8], nodes: u64) -> Option<Arc> {
+    let mut rest = line.strip_prefix(b"a")?;
+    let [tail, head] = [(); 2].map(|()| next_number(&mut rest).filter(|&id| 0 < id && id <= nodes));
+    let capacity = match rest.strip_prefix(b" ")?.trim_ascii_start() {
+        b"inf" => Decimal::INFINITE,
+        _ => next_number(&mut rest).filter(|_| rest.is_empty())?.into(),
     };
+    Some((tail? as u32 - 1, head? as u32 - 1, capacity))
+}
+
+/// Takes spaces, and the number of up to 18 digits after them, off the front of `bytes`.
+fn next_number(bytes: &mut &[u8]) -> Option<u64> {
+    let rest = bytes.strip_prefix(b" ")?.trim_ascii_start();
+    let (mut number, mut digits) = (0, 0);
+    while let Some(digit @ b'0'..=b'9') = rest.get(digits).filter(|_| digits < 18) {
+        (number, digits) = (10 * number + u64::from(digit - b'0'), digits + 1);
+    }
+    *bytes = &rest[digits..];
+    (digits > 0).then_some(number)
+}
+
+fn sizes(line: &str, kind: &str) -> Result<(u64, u64)> {
+    let lowered = line.to_lowercase();
+    let ([p, problem, nodes, arcs], count) = words(&lowered);
+    ensure!(
+        (p, problem, count) == ("p", kind, 4),
+        "expected `p {kind} NODES ARCS`, found {}{}",
+        quoted(line),
+        if problem == "sp" && kind != "sp" { "; give --format gr" } else { "" }
+    );
     let (nodes, arcs) = (whole(nodes)?, whole(arcs)?);
     Network::check_size(nodes, arcs).map(|()| (nodes, arcs))
 }

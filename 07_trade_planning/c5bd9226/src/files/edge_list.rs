@@ -12,12 +12,12 @@ use rayon::prelude::*;
 
 use super::Loaded;
 use super::columns::{self, CAPACITY, NETWORK};
-use super::decimal::{self, Arc, Decimal};
 use super::lines::{self, words};
-use crate::network::{Names, Network};
+use crate::decimal::Decimal;
+use crate::network::{Arc, Names, Network};
 
 /// Numbers the nodes in their sorted order.
-fn compact<K: Ord + Hash + Clone + Send + Sync>(
+pub(super) fn compact<K: Ord + Hash + Clone + Send + Sync>(
     arcs: &[Arc<K>],
     names: impl FnOnce(Vec<K>) -> Names,
 ) -> Result<Loaded> {
@@ -31,7 +31,7 @@ fn compact<K: Ord + Hash + Clone + Send + Sync>(
     let numbered =
         arcs.par_iter().map(|(tail, head, capacity)| (numbers[tail], numbers[head], *capacity));
     let numbered: Vec<_> = numbered.collect();
-    decimal::network(names(keys), &numbered)
+    Loaded::of(names(keys), &numbered)
 }
 
 /// Lines of `FROM TO [CAPACITY]`.

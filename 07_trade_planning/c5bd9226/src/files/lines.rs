@@ -11,8 +11,10 @@ const ENDS: [char; 2] = ['\n', '\r'];
 
 /// The lines of `text` that are not blank, trimmed.
 pub fn of(text: &str) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    let ends = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).chain([text.len()]);
     // A leading tab stays, as it marks an empty cell.
-    text.split(ENDS)
+    ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
         .map(|line| line.trim_end().trim_start_matches(' '))
         .filter(|line| !line.is_empty())
 }

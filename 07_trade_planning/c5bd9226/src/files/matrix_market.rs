@@ -3,8 +3,8 @@
 use common::{Result, ensure, invalid};
 
 use super::Loaded;
-use super::decimal::{self, Decimal};
 use super::lines::{self, blame, node_from_one, whole, words};
+use crate::decimal::Decimal;
 use crate::network::{Names, Network};
 
 pub(super) fn parse(text: &str) -> Result<Loaded> {
@@ -43,7 +43,7 @@ pub(super) fn parse(text: &str) -> Result<Loaded> {
             .map(|&(row, column, capacity)| (column, row, capacity));
         arcs.extend(mirrors.collect::<Vec<_>>());
     }
-    decimal::network(Names::Numbered { first: 1, count: nodes as usize }, &arcs)
+    Loaded::of(Names::Numbered { first: 1, count: nodes as usize }, &arcs)
 }
 
 /// Whether entries have values, and whether one triangle stands for both.

@@ -2,14 +2,17 @@
 
 mod columns;
 pub mod csr;
-mod decimal;
 pub mod dimacs;
 mod edge_list;
 mod lines;
+mod matrix;
 mod matrix_market;
+pub mod nodes;
 pub mod picture;
 pub mod plans;
 pub mod queries;
+mod sheet;
+mod tntp;
 
 use std::io::Read;
 use std::path::Path;
@@ -18,7 +21,7 @@ use common::input::{has_extension, open_by_name};
 use common::table::Reading;
 use common::{InFile, Result, ensure, invalid};
 
-use crate::network::Network;
+use crate::network::{Arc, Names, Network};
 
 /// The longest text, after unzipping.
 const MAX_TEXT_BYTES: u64 = 16 << 30;
@@ -36,6 +39,12 @@ pub enum Format {
     Snap,
     /// A table with names for nodes: .csv, .tsv
     Csv,
+    /// A square table of capacities, from each row to each column
+    Matrix,
+    /// A road network of the Transportation Networks collection: .tntp
+    Tntp,
+    /// DIMACS for shortest paths, whose lengths are taken for capacities: .gr
+    Gr,
 }
 
 impl Format {
@@ -50,6 +59,8 @@ impl Format {
             "mtx" => Ok(Self::Mtx),
             "txt" | "edges" | "el" => Ok(Self::Snap),
             "csv" | "tsv" => Ok(Self::Csv),
+            "tntp" => Ok(Self::Tntp),
+            "gr" => Ok(Self::Gr),
             _ => Err(invalid!("the name does not tell the format; give --format")).in_file(path),
         }
     }
@@ -62,6 +73,13 @@ pub struct Loaded {
     pub network: Network,
     /// Whether its capacities had to be rounded to the network's decimals.
     pub is_rounded: bool,
+}
+
+impl Loaded {
+    fn of(names: Names, arcs: &[Arc]) -> Result<Self> {
+        let network = Network::with_decimals(names, arcs)?;
+        Ok(Self { is_rounded: network.is_rounded(), network })
+    }
 }
 
 /// Reads a file or a pipe, unzipping it if its name ends in `.gz`.
@@ -87,7 +105,14 @@ pub fn decode_with(bytes: impl Read, format: Format, reading: &mut Reading) -> R
     let text = reading.text_from(bytes, MAX_TEXT_BYTES)?;
     check_format(&text, format)?;
     match format {
-        Format::Dimacs => dimacs::parse(&text),
+        Format::Dimacs => dimacs::parse(&text, "max"),
+        Format::Gr => {
+            reading.warnings.push("the arcs' lengths are taken for capacities".into());
+            dimacs::parse(&text, "sp")
+        }
+        Format::Tntp => tntp::parse(&text, reading),
+        Format::Matrix => matrix::parse(&text),
+        Format::Csv if matrix::is_evident(&text, reading)? => matrix::parse(&text),
         Format::Mtx => matrix_market::parse(&text),
         Format::Snap => edge_list::parse_numbered(&text),
         _ => edge_list::parse_named(&text, reading),
@@ -103,6 +128,7 @@ fn check_format(text: &str, format: Format) -> Result<()> {
     for (sign, own, name) in [
         ("%%matrixmarket", Some(Format::Mtx), "Matrix Market; give --format mtx"),
         ("p max ", Some(Format::Dimacs), "DIMACS; give --format dimacs"),
+        ("<number of", Some(Format::Tntp), "TNTP; give --format tntp"),
         ("<?xml", None, xml),
         ("<graphml", None, xml),
         ("{\"", None, "JSON; export its edges as CSV"),

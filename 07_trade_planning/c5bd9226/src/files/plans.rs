@@ -1,69 +1,25 @@
-//! The tables that a planner gets: flows, cuts and routes.
+//! The tables that a planner gets: flows, cuts, routes, sides and demands.
 
-use std::borrow::Cow;
 use std::path::Path;
 
+use common::Result;
 use common::input::has_extension;
-use common::output::OutputFile;
 use common::report::as_text;
-use common::{Result, invalid};
 
 use super::queries::field;
+pub use super::sheet::Sheet;
 use crate::flow::{Flow, cut_lanes};
-use crate::network::{Network, Query};
+use crate::network::{Network, Query, UNLIMITED};
 
-const BUFFER_BYTES: usize = 1 << 20;
-
-/// A file of rows, each of which starts with its query.
-pub struct Sheet {
-    file: OutputFile,
-    rows: csv::Writer<Vec<u8>>,
-}
-
-impl Sheet {
-    fn create(path: &Path, headings: &[&str]) -> Result<Self> {
-        let mut file = OutputFile::create(path)?;
-        if !headings.is_empty() {
-            file.write(format!("source,target,{}\n", headings.join(",")).as_bytes())?;
-        }
-        Ok(Self { file, rows: csv::Writer::from_writer(Vec::new()) })
-    }
-
-    fn row(&mut self, network: &Network, query: Query, cells: &[Cow<str>]) -> Result<()> {
-        let ends = [query.source, query.sink].map(|node| as_text(network.names().of(node)));
-        let record = ends.iter().chain(cells).map(|cell| cell.as_bytes());
-        self.rows.write_record(record).map_err(|error| invalid!("{error}"))?;
-        if self.rows.get_ref().len() > BUFFER_BYTES { self.flush() } else { Ok(()) }
-    }
-
-    /// A row about arc `index`, with `amounts` after its number and its ends.
-    fn lane(
-        &mut self,
-        network: &Network,
-        query: Query,
-        index: usize,
-        amounts: &[u64],
-    ) -> Result<()> {
-        let lane = network.lanes()[index];
-        let mut cells = vec![(index + 1).to_string().into()];
-        cells.extend([lane.tail, lane.head].map(|node| as_text(network.names().of(node))));
-        cells.extend(amounts.iter().map(|&amount| network.amount(amount).into()));
-        self.row(network, query, &cells)
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        let rows = std::mem::replace(&mut self.rows, csv::Writer::from_writer(Vec::new()));
-        self.file.write(&rows.into_inner().map_err(csv::IntoInnerError::into_error)?)
-    }
-}
-
-/// Whichever of the three files were asked for.
+/// Whichever files were asked for.
 pub struct Plans {
     flows: Option<Sheet>,
     /// Whether the flows are a DIMACS solution.
     is_solution: bool,
     cut: Option<Sheet>,
     routes: Option<Sheet>,
+    sides: Option<Sheet>,
+    demands: Option<Sheet>,
     /// Whether flows were written before all their cycles were cancelled.
     pub has_cycles: bool,
 }
@@ -73,7 +29,7 @@ impl Plans {
     pub fn create(flows: Option<&Path>, cut: Option<&Path>, routes: Option<&Path>) -> Result<Self> {
         let is_solution = flows.is_some_and(|path| has_extension(path, "sol"));
         let sheet = |path: Option<&Path>, headings| {
-            path.map(|path| Sheet::create(path, headings)).transpose()
+            path.map(|path| Sheet::create(path, headings, true)).transpose()
         };
         Ok(Self {
             flows: sheet(
@@ -83,44 +39,80 @@ impl Plans {
             is_solution,
             cut: sheet(cut, &["lane", "from", "to", "capacity"])?,
             routes: sheet(routes, &["amount", "route"])?,
+            sides: None,
+            demands: None,
             has_cycles: false,
         })
     }
 
-    /// Whether there is any.
-    pub fn are_wanted(&self) -> bool {
-        self.flows.is_some() || self.cut.is_some() || self.routes.is_some()
+    /// Also starts the files with a row for each node. Those name their queries if there are `several`.
+    pub fn with_nodes(
+        self,
+        sides: Option<&Path>,
+        demands: Option<&Path>,
+        several: bool,
+    ) -> Result<Self> {
+        let sheet = |path: Option<&Path>, headings| {
+            path.map(|path| Sheet::create(path, headings, several)).transpose()
+        };
+        Ok(Self {
+            sides: sheet(sides, &["node", "side"])?,
+            demands: sheet(demands, &["node", "demand", "met", "short"])?,
+            ..self
+        })
     }
 
-    /// Adds the rows of one query.
+    /// Whether any needs a flow.
+    pub fn are_wanted(&self) -> bool {
+        [&self.flows, &self.cut, &self.routes, &self.demands].iter().any(|sheet| sheet.is_some())
+    }
+
+    /// Adds each node's side of a query's cut, if that is wanted.
+    pub fn add_sides(
+        &mut self,
+        network: &Network,
+        query: Query,
+        source_side: impl FnOnce() -> Result<Vec<bool>>,
+    ) -> Result<()> {
+        let Some(sheet) = &mut self.sides else { return Ok(()) };
+        for (node, is_source) in (0..network.names().count() as u32).zip(source_side()?) {
+            let side = if is_source { "source" } else { "sink" };
+            sheet.row(network, query, &[as_text(network.name(node)), side.into()])?;
+        }
+        sheet.flush()
+    }
+
+    /// Adds the other rows of one query.
     pub fn add(&mut self, network: &Network, mut flow: Flow) -> Result<()> {
         let query = flow.query;
         if let Some(sheet) = &mut self.cut {
             for index in cut_lanes(network, &flow.source_side()) {
-                sheet.lane(network, query, index, &[network.lanes()[index].capacity])?;
+                sheet.lane(network, query, index, None)?;
+            }
+        }
+        if let Some(sheet) = self.demands.as_mut().filter(|_| network.ends_in_demands(query)) {
+            for [node, rest @ ..] in demand_rows(network, &flow) {
+                let cells = [as_text(node.into())].into_iter().chain(rest.map(Into::into));
+                sheet.row(network, query, &cells.collect::<Vec<_>>())?;
             }
         }
         if let Some(sheet) = &mut self.flows {
             self.has_cycles |= !flow.cancel_cycles();
-            let amounts = flow.on_lanes(network);
+            let amounts = &flow.on_lanes(network)[..network.own_lanes()];
             if self.is_solution {
-                sheet.file.write(solution(network, flow.value, &amounts).as_bytes())?;
+                sheet.file.write(solution(network, flow.value, amounts).as_bytes())?;
             } else {
-                for (index, amount) in
-                    amounts.into_iter().enumerate().filter(|&(_, amount)| amount > 0)
+                for (index, &amount) in
+                    amounts.iter().enumerate().filter(|(_, amount)| **amount > 0)
                 {
-                    sheet.lane(
-                        network,
-                        query,
-                        index,
-                        &[amount, network.lanes()[index].capacity],
-                    )?;
+                    sheet.lane(network, query, index, Some(amount))?;
                 }
             }
         }
         if let Some(sheet) = &mut self.routes {
             flow.routes(|amount, nodes| {
-                let names: Vec<_> = nodes.iter().map(|&node| field(network, node)).collect();
+                let own = nodes.iter().filter(|&&node| network.is_own(node));
+                let names: Vec<_> = own.map(|&node| field(network, node)).collect();
                 sheet.row(
                     network,
                     query,
@@ -128,7 +120,7 @@ impl Plans {
                 )
             })?;
         }
-        [&mut self.flows, &mut self.cut, &mut self.routes]
+        [&mut self.flows, &mut self.cut, &mut self.routes, &mut self.demands]
             .into_iter()
             .flatten()
             .try_for_each(Sheet::flush)
@@ -136,11 +128,27 @@ impl Plans {
 
     /// Gives the files their names.
     pub fn commit(self) -> Result<()> {
-        [self.flows, self.cut, self.routes]
+        [self.flows, self.cut, self.routes, self.sides, self.demands]
             .into_iter()
             .flatten()
             .try_for_each(|sheet| sheet.file.commit())
     }
+}
+
+/// For each demand: its node, its amount, what `flow` meets of it, and the shortfall.
+pub fn demand_rows(network: &Network, flow: &Flow) -> Vec<[String; 4]> {
+    let rows = network.demand_lanes().map(|index| {
+        let (lane, met) = (network.lanes()[index], flow.on_sole_lane(index));
+        let demand = network.capacity_in_use(index).to_string();
+        let short = match lane.capacity {
+            UNLIMITED => {
+                (network.capacity(index).approximately() - network.approximately(met)).to_string()
+            }
+            units => network.amount(units - met),
+        };
+        [network.name(lane.tail).into(), demand, network.amount(met), short]
+    });
+    rows.collect()
 }
 
 fn solution(network: &Network, value: u64, amounts: &[u64]) -> String {

@@ -57,10 +57,10 @@ impl State {
         }
     }
 
-    /// Before the first step that returns what is stranded, after `value` has arrived.
-    pub fn start_return(direction: Direction, value: u64) -> Self {
-        let (supply, source, sink) = (direction.supply - value, direction.end, direction.start);
-        Self { supply, phase: START_RETURN, source, sink, ..Self::zeroed() }
+    /// Before the first step that moves the `supply` which lies in the network to `sink`. The
+    /// excess of `emptied` is no part of it.
+    pub fn resume(emptied: u32, sink: u32, supply: u64) -> Self {
+        Self { supply, phase: START_RETURN, source: emptied, sink, ..Self::zeroed() }
     }
 
     pub fn is_done(&self) -> bool {
@@ -93,8 +93,10 @@ pub struct Workspace {
     pub(super) outcomes: CudaSlice<u32>,
     /// The count of the grid's barrier.
     pub(super) arrivals: CudaSlice<u32>,
-    /// The excesses, heights, hub states and lists.
-    others: [CudaSlice<u32>; 4],
+    pub(super) excesses: CudaSlice<u32>,
+    pub(super) heights: CudaSlice<u32>,
+    /// The hub states and the lists.
+    others: [CudaSlice<u32>; 2],
 }
 
 fn sizes_of(graph: &DeviceGraph) -> [usize; 3] {
@@ -115,9 +117,9 @@ impl Workspace {
             states: cleared(2 * size_of::<State>())?,
             outcomes: cleared(3 * OUTCOME_BYTES)?,
             arrivals: cleared(4)?,
+            excesses: cleared(8 * nodes)?,
+            heights: cleared(4 * nodes)?,
             others: [
-                cleared(8 * nodes)?,
-                cleared(4 * nodes)?,
                 cleared(HUB_STATE_BYTES * (edges / SEGMENT))?,
                 cleared(2 * ITEM_BYTES * list_size(graph))?,
             ],
@@ -138,7 +140,9 @@ impl Workspace {
             states,
             outcomes,
             arrivals,
-            others: [excesses, heights, hubs, lists],
+            excesses,
+            heights,
+            others: [hubs, lists],
             ..
         } = self;
         let mut launch = Launch::new();
@@ -159,7 +163,14 @@ impl Workspace {
 
     /// The memory that it holds.
     pub fn bytes(&self) -> usize {
-        let buffers = [&self.residuals, &self.states, &self.outcomes, &self.arrivals];
+        let buffers = [
+            &self.residuals,
+            &self.states,
+            &self.outcomes,
+            &self.arrivals,
+            &self.excesses,
+            &self.heights,
+        ];
         self.others.iter().chain(buffers).map(CudaSlice::num_bytes).sum()
     }
 }

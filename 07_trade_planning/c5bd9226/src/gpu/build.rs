@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use crate::graph::{Graph, offsets_of};
 use crate::network::{Lane, Network};
 
-const THREADS: u32 = 256;
+pub(super) const THREADS: u32 = 256;
 /// The bit of a head that marks a node with a long row.
 const HUB: u32 = 1 << 31;
 
@@ -48,6 +48,13 @@ pub(super) fn download<T: Pod>(buffer: &CudaSlice<u32>, len: usize) -> Result<Ve
     }
     stream.synchronize()?;
     Ok(values)
+}
+
+/// Overwrites the words of `buffer` from `first` on, and waits for that.
+pub(super) fn write_words(buffer: &mut CudaSlice<u32>, first: usize, words: &[u32]) -> Result<()> {
+    let stream = buffer.stream().clone();
+    stream.memcpy_htod(words, &mut buffer.slice_mut(first..first + words.len()))?;
+    Ok(stream.synchronize()?)
 }
 
 /// The arrays of a [`Graph`] on the card, as words. Its rows are in no order.
@@ -179,6 +186,27 @@ impl DeviceGraph {
                 Ok(download::<u32>(buffer, self.edges)?.into_par_iter().map(u64::from).collect())
             }
         }
+    }
+
+    /// The words that a capacity takes.
+    pub fn words(&self) -> usize {
+        1 + usize::from(self.is_wide)
+    }
+
+    /// Follows `graph`, in which `edge` has a new capacity.
+    pub fn update(&mut self, graph: &Graph, edge: usize) -> Result<()> {
+        let (words, twin) = (self.words(), graph.twins[edge] as usize);
+        let capacity: [u32; 2] = bytemuck::cast(graph.capacities[edge]);
+        write_words(self.capacities.buffer_mut()?, words * edge, &capacity[..words])?;
+        if !self.is_wide {
+            for slot in [edge, twin] {
+                write_words(self.totals.buffer_mut()?, slot, &[graph.total(edge) as u32])?;
+            }
+        }
+        let (tail, head) = (graph.tail(edge), graph.heads[edge]);
+        self.limits[tail as usize][0] = graph.outflow_limit(tail);
+        self.limits[head as usize][1] = graph.inflow_limit(head);
+        Ok(())
     }
 
     /// A copy for the host.

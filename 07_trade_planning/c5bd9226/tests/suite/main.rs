@@ -4,12 +4,15 @@
 #[path = "../../../../common/tests/support/mod.rs"]
 mod support;
 
+mod changes;
 mod commands;
 mod fixtures;
 mod formats;
+mod grids;
 mod kernels;
 mod outputs;
 mod outside;
+mod planning;
 mod small_cards;
 mod solving;
 mod tables;

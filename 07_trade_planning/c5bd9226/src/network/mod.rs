@@ -1,11 +1,20 @@
 //! A network as its file describes it.
 
+mod precision;
+mod roles;
+
 use std::borrow::Cow;
 
 use bytemuck::{Pod, Zeroable};
 use common::input::quoted;
 use common::{Result, ensure, invalid};
+pub use precision::Arc;
 use rayon::prelude::*;
+pub use roles::Role;
+
+use self::precision::Written;
+use self::roles::Helpers;
+use crate::decimal::Decimal;
 
 /// The capacity of an arc without a limit. No flow may reach it.
 pub const UNLIMITED: u64 = i64::MAX as u64;
@@ -111,6 +120,9 @@ impl Query {
 pub struct Network {
     names: Names,
     lanes: Vec<Lane>,
+    /// Kept where the lanes do not hold the capacities exactly.
+    written: Option<Written>,
+    helpers: Option<Helpers>,
     /// Capacities and flows count units of 10 to the minus this.
     pub decimals: u32,
     /// The query that the file itself asks.
@@ -142,7 +154,7 @@ impl Network {
         if let Some(index) = lanes.par_iter().position_first(is_stray) {
             return Err(invalid!("lane {index} has a node or a capacity out of range"));
         }
-        Ok(Self { names, lanes, decimals: 0, terminals: None })
+        Ok(Self { names, lanes, written: None, helpers: None, decimals: 0, terminals: None })
     }
 
     /// The same with nodes numbered from 0.
@@ -152,15 +164,17 @@ impl Network {
 
     /// The network with the opposite of each arc added after it.
     pub fn mirrored(mut self) -> Result<Self> {
+        ensure!(self.helpers.is_none(), "a network is mirrored before its nodes get roles");
         Self::check_size(self.nodes() as u64, 2 * self.lanes.len() as u64)?;
         let both_ways = |&lane: &Lane| [lane, Lane { tail: lane.head, head: lane.tail, ..lane }];
         self.lanes = self.lanes.par_iter().map(both_ways).collect::<Vec<_>>().into_flattened();
+        self.written = self.written.map(|written| written.doubled(self.decimals));
         Ok(self)
     }
 
-    /// How many nodes it has.
+    /// How many nodes it has, with the helpers that [roles](Self::with_roles) add.
     pub fn nodes(&self) -> usize {
-        self.names.count()
+        self.names.count() + self.helpers.as_ref().map_or(0, Helpers::count)
     }
 
     /// What they are called.
@@ -168,26 +182,19 @@ impl Network {
         &self.names
     }
 
-    /// Its arcs, in the order of the file.
+    /// Its arcs, in the order of the file, and then those that roles add.
     pub fn lanes(&self) -> &[Lane] {
         &self.lanes
     }
 
     /// The query between the nodes of those names.
     pub fn query(&self, source: &str, sink: &str) -> Result<Query> {
-        Query { source: self.names.find(source)?, sink: self.names.find(sink)? }.check(self.nodes())
+        let query = Query { source: self.find(source)?, sink: self.find(sink)? };
+        query.check(self.nodes()).map(|query| self.within_limits(query))
     }
 
     /// A capacity or a flow as the file would write it.
     pub fn amount(&self, units: u64) -> String {
-        let scale = 10u64.pow(self.decimals);
-        match (units, units % scale) {
-            (UNLIMITED, _) => "inf".into(),
-            (_, 0) => (units / scale).to_string(),
-            (_, fraction) => {
-                let width = self.decimals as usize;
-                format!("{}.{fraction:0width$}", units / scale).trim_end_matches('0').into()
-            }
-        }
+        Decimal::of_units(units, self.decimals).to_string()
     }
 }

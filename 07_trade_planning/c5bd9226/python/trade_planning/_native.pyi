@@ -1,0 +1,21 @@
+from typing import Any
+
+class Solving:
+    def __init__(
+        self,
+        nodes: int,
+        ends: list[Any],
+        capacities: Any,
+        is_whole: bool,
+        shift: int,
+        device: str,
+    ) -> None: ...
+    def set_capacity(self, tail: int, head: int, capacity: str) -> None: ...
+    def solve(
+        self, source: int, sink: int, wants_flows: bool
+    ) -> tuple[int, int, float, bytearray, bytearray | None]: ...
+
+def grid_cut(
+    source_caps: Any, sink_caps: Any, weights: list[Any], device: str
+) -> tuple[float, bytearray]: ...
+def main() -> int: ...
