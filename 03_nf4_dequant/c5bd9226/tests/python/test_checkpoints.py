@@ -47,7 +47,7 @@ def small(config):
     settings = {
         key: sizes[key]
         for key, value in config.to_dict().items()
-        if key in sizes and value is not None
+        if key in sizes and (value is not None or key == "num_key_value_heads")
     }
     for key, value in vars(config).items():
         if isinstance(value, PreTrainedConfig):
