@@ -1,8 +1,7 @@
 // The life of a photon, in stages that a kernel may run in any order across photons:
 // src/cpu/history.rs, operation for operation.
 #pragma once
-#include "geometry.cuh"
-#include "random.cuh"
+#include "fittings.cuh"
 #include "tally.cuh"
 
 constexpr u32 MAX_EVENTS = 1u << 20;
@@ -50,17 +49,21 @@ DEVICE u32 emit(const Context& context, u32 number, Photon& photon) {
     const Beam& beam = model.beam;
     photon.number = number;
     photon.events = 0;
-    uint4 words;
+    uint4 words, more_words;
     Vec2 place;
     float chance;
+    u32 node;
     do {
-        words = draw(context, photon);
-        place = Vec2{uniform(words.x >> 9, 23), uniform(words.y >> 9, 23)};
-        photon.ray = beam_ray(beam, place, chance);
-    } while (uniform((words.x & 0x1ff) << 9 | (words.y & 0x1ff), 18) >= chance);
-    const u32 node =
-        model.spectrum ? pick(model.spectrum, own_copy(model), SPECTRUM_BITS, words.z) : 0;
-    photon.energy = __uint_as_float(__float_as_uint(model.energies.top) - (node << NODE_SHIFT));
+        do {
+            words = draw(context, photon);
+            place = Vec2{uniform(words.x >> 9, 23), uniform(words.y >> 9, 23)};
+            photon.ray = beam_ray(beam, place, chance);
+        } while (uniform((words.x & 0x1ff) << 9 | (words.y & 0x1ff), 18) >= chance);
+        node = model.spectrum ? pick(model.spectrum, own_copy(model), SPECTRUM_BITS, words.z) : 0;
+        if (BOWTIE || SPOT) more_words = draw(context, photon);
+    } while (BOWTIE && !passes_bowtie(model, place, node, more_words.x));
+    if (SPOT) photon.ray = from_spot(model, place, more_words.y, more_words.z);
+    photon.energy = energy_of(model.energies, node);
     photon.target =
         pixel_at(model.screen, Vec2{fmaf(place.x, beam.pixel_span.x, beam.first_pixel.x),
                                     fmaf(place.y, beam.pixel_span.y, beam.first_pixel.y)});
@@ -210,6 +213,9 @@ DEVICE void deposit(const Context& context, const Photon& photon, u32 amount, To
             add_to(batch + (MATERIALS + region) * BATCHES, (u64)amount);
         }
     }
+    const u32 organ = ORGANS && photon.voxel != NO_VOXEL ? context.model.organs[photon.voxel] : 0;
+    const u32 site = MATERIALS + context.model.region_count + organ - 1;
+    if (organ) add_to(batch + site * BATCHES, (u64)amount);
 }
 
 /// The energy of the K line that an absorption emits, or 0.
@@ -277,9 +283,16 @@ DEVICE Score detect(const Context& context, Photon& photon) {
         const u32 node = node_of(model.energies, photon.energy);
         const float cosine = dot(model.screen.to_pixels.rows[2], photon.ray.direction);
         if (model.kerma) amount = model.kerma[node] / fmaxf(cosine, LEAST_COSINE) + 0.5f;
-        if (model.absorber &&
-            exponential(draw(context, photon).x) * cosine >= model.absorber[node]) {
-            amount = 0;
+        if (GRID && !passes_grid(model, photon.ray, node, draw(context, photon))) return Score{};
+        if (model.absorber) {
+            const float depth = exponential(draw(context, photon).x) * cosine;
+            const float thickness = model.absorber[node];
+            if (depth >= thickness) return Score{};
+            if (K_ESCAPE) {
+                const float lost = escaping_energy(model, node, depth / thickness,
+                                                   [&] { return draw(context, photon); });
+                amount -= min(electronvolts(lost), amount);
+            }
         }
     }
     return Score{place, amount};

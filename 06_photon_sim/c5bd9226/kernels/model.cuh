@@ -11,7 +11,10 @@
 //   ALONE            the volume is all there is, and the detector is clear of it
 //   SCATTERS         full physics, not the absorption model
 //   FLUORESCES       some material emits K lines
-//   DETECTOR_TABLES  the detector has an absorber, or measures kerma
+//   DETECTOR_TABLES  the detector has an absorber or a grid, or measures kerma
+//   BOWTIE, SPOT     the source has a bowtie filter, a focal spot of some size
+//   GRID, K_ESCAPE   the detector has an anti-scatter grid, an absorber that loses K lines
+//   ORGANS           dose is tallied by the voxels' organs
 //   DOSE             0 for none, 1 by material and region, 2 by voxel too
 #pragma once
 #include "prelude.cuh"
@@ -71,6 +74,17 @@ struct Line {
     float energy;
 };
 
+struct Shapes {
+    Vec2 spot;
+    float strip_share, periods_per_slope, first_slope, slope_step;
+    u32 escape_count;
+};
+
+struct Escape {
+    u32 threshold, node;
+    float free_path;
+};
+
 enum Signal : u32 { ENERGY, COUNTS, KERMA };
 
 /// Up to so many zones travel with the launch, and their spans along a ray stay in registers.
@@ -84,7 +98,10 @@ struct Model {
     const uint2* processes;
     const u32 *angles, *spectrum;
     const Line* lines;
-    const float *kerma, *absorber, *bands;
+    const float *kerma, *absorber, *bands, *bowtie;
+    const Vec2* grid;
+    const Escape* escapes;
+    const u8* organs;
     Philox random;
     Beam beam;
     Screen screen;
@@ -94,6 +111,7 @@ struct Model {
     u32 free_paths_start, map_start, lookup_words, copies;
     u32 region_count, angle_rows, line_count, band_count, survivor_bound;
     Signal signal;
+    Shapes shapes;
 };
 
 constexpr u32 NODE_SHIFT = 15, ANGLE_BITS = 8, SPECTRUM_BITS = 11, ROW_NODES = 16, REACH_BITS = 5;
@@ -103,6 +121,20 @@ constexpr float LEAST_COSINE = 0.05f;
 DEVICE u32 node_of(const Energies& energies, float energy) {
     return (__float_as_uint(energies.top) + (1u << (NODE_SHIFT - 1)) - __float_as_uint(energy)) >>
            NODE_SHIFT;
+}
+
+/// The energy of a node.
+DEVICE float energy_of(const Energies& energies, u32 node) {
+    return __uint_as_float(__float_as_uint(energies.top) - (node << NODE_SHIFT));
+}
+
+constexpr u32 BOWTIE_STEPS = 256;
+
+/// The path through the bowtie beyond its thinnest, at a place from 0 to 1 across the field.
+DEVICE float bowtie_path(const Model& model, float across) {
+    const float place = across * BOWTIE_STEPS;
+    const u32 step = min(__float2uint_rz(place), BOWTIE_STEPS - 1);
+    return fmaf(model.bowtie[step + 1] - model.bowtie[step], place - step, model.bowtie[step]);
 }
 
 /// Which copy of the processes, angles and spectrum this block reads.

@@ -42,7 +42,7 @@ DEVICE void put(Pool& pool, const Photon& photon, Stage stage) {
                              : POOL_SIZE - 1 - pool.colliders - __popc(colliding & lower_lanes);
         const u32 counters = photon.events << 10 | photon.history << 8 | photon.material;
         const u32 by_stage =
-            stage == WALK || DOSE < 2 ? __float_as_uint(photon.leave) : photon.voxel;
+            stage == WALK || (DOSE < 2 && !ORGANS) ? __float_as_uint(photon.leave) : photon.voxel;
         pool.slots[0][slot] = with_word(photon.ray.origin, __float_as_uint(photon.distance));
         pool.slots[1][slot] = with_word(photon.ray.direction, __float_as_uint(photon.energy));
         pool.slots[2][slot] = make_uint4(photon.number, counters, photon.target, by_stage);

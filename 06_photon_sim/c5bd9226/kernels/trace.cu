@@ -67,16 +67,21 @@ DEVICE void measure_paths(const Model& model, const Ray& ray, Paths paths) {
     }
 }
 
-/// What the spectrum gives behind `paths`, when it meets the detector at `cosine`.
-DEVICE float signal(const Model& model, Paths paths, float cosine) {
+/// What the spectrum gives behind `paths`, when it goes to that place `across` the field and meets
+/// the detector at `cosine`.
+DEVICE float signal(const Model& model, Paths paths, float across, float cosine) {
     float sum = 0.0f;
     for (u32 index = 0; index < model.band_count; index++) {
-        // The rows are the signal, the absorber's depth, and each material's attenuation.
+        // The rows are the signal, the absorber's depth, each material's attenuation and the
+        // bowtie's.
         const float* band = model.bands + index;
         float depth = 0.0f;
         for (i32 material = 0; material < MATERIALS; material++) {
             depth = fmaf(band[(2 + material) * model.band_count], paths[material], depth);
         }
+        if (BOWTIE)
+            depth =
+                fmaf(band[(2 + MATERIALS) * model.band_count], bowtie_path(model, across), depth);
         const float seen = model.absorber ? -expm1f(-band[model.band_count] / cosine) : 1.0f;
         sum += band[0] * seen * expf(-depth);
     }
@@ -109,7 +114,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
         float chance;
         const Ray ray = beam_ray(beam, place, chance);
         measure_paths(model, ray, paths);
-        sum += chance * signal(model, paths, dot(model.screen.to_pixels.rows[2], ray.direction));
+        sum += chance *
+               signal(model, paths, place.x, dot(model.screen.to_pixels.rows[2], ray.direction));
     }
     image[pixel] = sum * (size.x * size.y) / (beam.acceptance * (samples * samples));
 }

@@ -1,7 +1,7 @@
 //! Runs a model on the CPU or the GPU, checks one against the other, and times them.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
 use common::baseline::count_compared;
@@ -11,9 +11,9 @@ use common::{Error, Result, ensure, zeroed_vec};
 
 use crate::cpu;
 use crate::gpu::{DeviceModel, Kernel, TraceOp, TransportOp};
-use crate::model::Model;
+use crate::model::{Model, Pose};
 use crate::pieces::pieces;
-use crate::tally::{Tallies, Total};
+use crate::tally::{Projections, Tallies, Total};
 
 /// Where and how to compute.
 pub type Backend<'a> = common::job::Backend<'a, Kernel>;
@@ -43,30 +43,35 @@ pub fn simulate(
     backend: Backend,
     progress: impl Fn(u64),
 ) -> Result<(Tallies, ComputeTime)> {
-    let mut time = ComputeTime::default();
-    let words = match backend.gpu {
-        None => {
-            let words = on_cpu(model, &photons, CPU_PIECE, &progress, &mut time)?;
-            if backend.verify {
-                let again =
-                    on_cpu(model, &photons, OTHER_PIECE, |_| (), &mut ComputeTime::default())?;
-                check_same(&words, &again)?;
-            }
-            words
-        }
-        Some(gpu) => {
-            let words = on_gpu(gpu, backend.kernel, model, &photons, &progress, &mut time)?;
-            if backend.verify {
-                check_same(&words, &on_cpu(model, &photons, CPU_PIECE, |_| (), &mut time)?)?;
-            }
-            words
-        }
+    let (tallies, _, time) = simulate_views(model, photons, false, backend, progress)?;
+    Ok((tallies, time))
+}
+
+/// The same, with each view's own image if a scan `keeps_projections`.
+pub fn simulate_views(
+    model: &Model,
+    photons: Range<u64>,
+    keeps_projections: bool,
+    backend: Backend,
+    progress: impl Fn(u64),
+) -> Result<(Tallies, Projections, ComputeTime)> {
+    let (run, mut time) =
+        (Run { model, photons: &photons, keeps_projections }, ComputeTime::default());
+    let (words, projections) = match backend.gpu {
+        None => run.on_cpu(CPU_PIECE, &progress, &mut time)?,
+        Some(gpu) => run.on_gpu(gpu, backend.kernel, &progress, &mut time)?,
     };
-    let tallies = Tallies { layout: model.layout, photons, words };
+    let tallies = Tallies { layout: model.layout, photons: photons.clone(), words };
     if backend.verify {
+        let (words, again) = match backend.gpu {
+            None => run.on_cpu(OTHER_PIECE, |_| (), &mut ComputeTime::default())?,
+            Some(_) => run.on_cpu(CPU_PIECE, |_| (), &mut time)?,
+        };
+        check_same(&tallies.words, &words)?;
+        check_same(&projections.sums, &again.sums)?;
         check_balance(&tallies)?;
     }
-    Ok((tallies, time))
+    Ok((tallies, projections, time))
 }
 
 /// All of the scene's photons, with no report of progress.
@@ -74,48 +79,83 @@ pub fn simulate_all(model: &Model, backend: Backend) -> Result<Tallies> {
     Ok(simulate(model, 0..model.scene.photons, backend, |_| ())?.0)
 }
 
-fn on_cpu(
-    model: &Model,
-    photons: &Range<u64>,
-    piece_len: u64,
-    progress: impl Fn(u64),
-    time: &mut ComputeTime,
-) -> Result<Vec<u64>> {
-    let words = zeroed_vec(model.layout.words())?;
-    let words: Vec<_> = words.into_iter().map(AtomicU64::new).collect();
-    let start = Instant::now();
-    for piece in pieces(photons, piece_len) {
-        cpu::transport(model, piece.clone(), &words);
-        progress(piece.end - piece.start);
-    }
-    time.cpu_ms = elapsed_ms(start);
-    Ok(words.into_iter().map(AtomicU64::into_inner).collect())
+/// Some photons of a model.
+struct Run<'a> {
+    model: &'a Model,
+    photons: &'a Range<u64>,
+    keeps_projections: bool,
 }
 
-fn on_gpu(
-    gpu: &Gpu,
-    kernel: Kernel,
-    model: &Model,
-    photons: &Range<u64>,
-    progress: impl Fn(u64),
-    time: &mut ComputeTime,
-) -> Result<Vec<u64>> {
-    let mut transfer = Transfer::new(gpu)?;
-    let stream = transfer.stream().clone();
-    let mut words = alloc(&stream, model.layout.words())?;
-    stream.memset_zeros(&mut words)?;
-    let on_card = DeviceModel::new(&mut transfer, model)?;
-    let transport = TransportOp::new(gpu, &on_card, kernel)?;
-    let (mut pacer, mut next) = (gpu.pacer(CAUTIOUS_PIECE, GPU_PIECE), photons.start);
-    while next < photons.end {
-        let count = pacer.size().min(photons.end - next);
-        let ms =
-            time_once(&stream, || transport.queue(&stream, next..next + count, words.view_mut()))?;
-        pacer.record(count, ms);
-        progress(count);
-        (next, time.gpu_ms) = (next + count, time.gpu_ms + ms);
+impl Run<'_> {
+    /// The photons after each of which a projection is taken, or else all; and room for those.
+    fn stretches(&self) -> Result<(Vec<Range<u64>>, Projections)> {
+        if !self.keeps_projections {
+            return Ok((vec![self.photons.clone()], Projections::default()));
+        }
+        ensure!(self.model.is_scan, "only a scan has projections");
+        let views: Vec<_> = Pose::sharing(&self.model.poses, self.photons.clone()).collect();
+        let first = views.first().map_or(0, |&(view, ..)| view);
+        let room = Projections::new(first..first + views.len(), self.model.layout.pixels)?;
+        Ok((views.into_iter().map(|(.., photons)| photons).collect(), room))
     }
-    transfer.download(&words)
+
+    fn on_cpu(
+        &self,
+        piece_len: u64,
+        progress: impl Fn(u64),
+        time: &mut ComputeTime,
+    ) -> Result<(Vec<u64>, Projections)> {
+        let (layout, (stretches, mut projections)) = (self.model.layout, self.stretches()?);
+        let words: Vec<_> = zeroed_vec(layout.words())?.into_iter().map(AtomicU64::new).collect();
+        let start = Instant::now();
+        for (index, photons) in stretches.iter().enumerate() {
+            for piece in pieces(photons, piece_len) {
+                cpu::transport(self.model, piece.clone(), &words);
+                progress(piece.end - piece.start);
+            }
+            if self.keeps_projections {
+                projections
+                    .note_so_far(index, layout, |word| words[layout.images() + word].load(Relaxed));
+            }
+        }
+        time.cpu_ms = elapsed_ms(start);
+        Ok((words.into_iter().map(AtomicU64::into_inner).collect(), projections.each_alone(layout)))
+    }
+
+    fn on_gpu(
+        &self,
+        gpu: &Gpu,
+        kernel: Kernel,
+        progress: impl Fn(u64),
+        time: &mut ComputeTime,
+    ) -> Result<(Vec<u64>, Projections)> {
+        let (layout, (stretches, mut projections)) = (self.model.layout, self.stretches()?);
+        let mut transfer = Transfer::new(gpu)?;
+        let stream = transfer.stream().clone();
+        let mut words = alloc(&stream, layout.words())?;
+        stream.memset_zeros(&mut words)?;
+        let on_card = DeviceModel::new(&mut transfer, self.model)?;
+        let transport = TransportOp::new(gpu, &on_card, kernel)?;
+        let (mut pacer, mut images) = (gpu.pacer(CAUTIOUS_PIECE, GPU_PIECE), Vec::new());
+        for (index, mut photons) in stretches.into_iter().enumerate() {
+            while !photons.is_empty() {
+                let (next, count) = (photons.start, pacer.size().min(photons.end - photons.start));
+                let ms = time_once(&stream, || {
+                    transport.queue(&stream, next..next + count, words.view_mut())
+                })?;
+                pacer.record(count, ms);
+                progress(count);
+                (photons.start, time.gpu_ms) = (next + count, time.gpu_ms + ms);
+            }
+            if self.keeps_projections {
+                images.resize(layout.dose() - layout.images(), 0);
+                transfer
+                    .download_into(&words.slice(layout.images()..layout.dose()), &mut images)?;
+                projections.note_so_far(index, layout, |word| images[word]);
+            }
+        }
+        Ok((transfer.download(&words)?, projections.each_alone(layout)))
+    }
 }
 
 /// Fails unless the GPU's tallies equal the CPU path's.
@@ -173,6 +213,24 @@ pub fn trace_views(
         consume(&image).map(|()| time)
     });
     times.sum()
+}
+
+/// The same in each view of a scan.
+pub fn trace_scan(
+    model: &mut Model,
+    samples: u32,
+    backend: Backend,
+    mut consume: impl FnMut(&[f32]) -> Result<()>,
+) -> Result<ComputeTime> {
+    let mut camera = Camera::new(model, samples, backend)?;
+    let times = (0..model.poses.len()).map(|view| {
+        model.show_view(view);
+        let (image, time) = camera.take(model)?;
+        consume(&image).map(|()| time)
+    });
+    let time = times.sum();
+    model.show_view(0);
+    time
 }
 
 /// Traces one model, in whatever view it has.

@@ -18,6 +18,7 @@
 
 pub mod commands;
 pub mod cpu;
+pub mod ctdi;
 pub mod engine;
 pub mod files;
 pub mod gpu;

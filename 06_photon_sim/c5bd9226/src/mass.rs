@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use crate::cpu::geometry::Ray;
 use crate::cpu::measure_paths;
 use crate::model::{Model, Zone};
-use crate::scene::{Shape, Solid, Volume};
+use crate::scene::{Organs, Shape, Solid, Volume};
 
 /// The grams of each material and then of each region, less what later solids replace. That of a
 /// slab is infinite.
@@ -31,6 +31,17 @@ pub fn of_sites(model: &Model) -> Vec<f64> {
         _ => weigh(model, &region.solid, rays, None).iter().sum(),
     }));
     masses
+}
+
+/// The grams of each organ of `volume`.
+pub fn of_organs(volume: &Volume, organs: &Organs) -> Vec<f64> {
+    let (mut masses, size) = (vec![0.0; 1 + organs.names.len()], volume.grid().voxel_volume());
+    for (voxel, &organ) in organs.labels.iter().enumerate() {
+        let (material, density) = volume.voxels().content(voxel);
+        masses[usize::from(organ)] +=
+            volume.palette()[material].density * f64::from(density) * size;
+    }
+    masses.split_off(1)
 }
 
 /// The grams of each voxel.

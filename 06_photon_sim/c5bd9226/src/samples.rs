@@ -32,6 +32,14 @@ pub const FILES: [(&str, &str); 9] = [
     sample!("course/", "source.txt"),
 ];
 
+/// Those for `scan`.
+pub const SCAN_FILES: [(&str, &str); 4] = [
+    sample!("", "head_scan.toml"),
+    sample!("", "bowtie.csv"),
+    sample!("", "head_cone_beam.toml"),
+    sample!("", "tg195_case4.toml"),
+];
+
 fn parse((_, text): (&str, &str)) -> Result<Scene> {
     Ok(crate::files::scene::parse(text, Path::new(""))?.scene)
 }

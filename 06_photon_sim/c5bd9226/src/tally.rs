@@ -72,7 +72,7 @@ pub struct Layout {
     pub scatters: bool,
     /// The pixels of the detector.
     pub pixels: usize,
-    /// The materials and then the regions, each with its batches.
+    /// The materials, the regions and the organs, each with its batches.
     pub sites: usize,
     /// The voxels, each with a sum and a sum of squares.
     pub voxels: usize,
@@ -148,5 +148,61 @@ impl Tallies {
     /// The same for each voxel.
     pub fn voxels(&self) -> &[[u64; 2]] {
         self.words[self.layout.dose()..].as_chunks().0
+    }
+}
+
+/// The signal of each pixel in some consecutive views of a scan, with all classes together.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Projections {
+    /// Which views.
+    pub views: Range<usize>,
+    /// By view and pixel.
+    pub sums: Vec<u64>,
+}
+
+impl Projections {
+    /// The most pixels in all views together.
+    pub const MAX_VALUES: usize = 1 << 31;
+
+    /// Zeros.
+    pub fn new(views: Range<usize>, pixels: usize) -> Result<Self> {
+        let count = views.len().saturating_mul(pixels);
+        ensure!(
+            count <= Self::MAX_VALUES,
+            "projections have {} pixels at most in all",
+            Self::MAX_VALUES
+        );
+        Ok(Self { views, sums: zeroed_vec(count)? })
+    }
+
+    /// Notes the signal of all views up to its own number `index`, from each `word` of the images.
+    pub(crate) fn note_so_far(
+        &mut self,
+        index: usize,
+        layout: Layout,
+        word: impl Fn(usize) -> u64,
+    ) {
+        for (pixel, sum) in
+            self.sums[index * layout.pixels..][..layout.pixels].iter_mut().enumerate()
+        {
+            *sum =
+                (0..Class::ALL.len()).map(|class| word(2 * (class * layout.pixels + pixel))).sum();
+        }
+    }
+
+    /// From such running sums to each view's own.
+    pub(crate) fn each_alone(mut self, layout: Layout) -> Self {
+        for at in (layout.pixels..self.sums.len()).rev() {
+            self.sums[at] -= self.sums[at - layout.pixels];
+        }
+        self
+    }
+
+    /// Adds those of some of its views.
+    pub fn add(&mut self, part: &Self, pixels: usize) {
+        let first = (part.views.start - self.views.start) * pixels;
+        for (sum, &more) in self.sums[first..].iter_mut().zip(&part.sums) {
+            *sum = sum.wrapping_add(more);
+        }
     }
 }

@@ -21,7 +21,7 @@ pub struct Args {
 pub fn execute(args: &Args) -> Result<()> {
     // No file is named as replaceable, since the user may have edited a sample.
     let folder = OutputFolder::create(&args.output, &[] as &[&str])?;
-    for (name, text) in samples::FILES {
+    for (name, text) in samples::FILES.into_iter().chain(samples::SCAN_FILES) {
         folder.write(name, text)?;
     }
     folder.write(CT_NAME, samples::head_ct()?)?;

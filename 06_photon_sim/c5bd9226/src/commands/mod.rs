@@ -1,6 +1,7 @@
 //! The command line: the only part of the crate that prints.
 
 mod bench;
+mod ctdi;
 mod demo;
 mod generate;
 mod merge;
@@ -36,6 +37,10 @@ pub enum Command {
     Run(simulate::RunArgs),
     /// Simulate a TOML scene with full physics: images, doses and their errors
     Scene(simulate::SceneArgs),
+    /// Simulate all the views of a scene's scan, and add up their doses
+    Scan(simulate::ScanArgs),
+    /// Find CTDIvol and the dose-length product of a scan's settings
+    Ctdi(ctdi::Args),
     /// Ray-trace a scene's primary image, without noise or scatter
     Trace(trace::Args),
     /// Simulate a scene at several voltages or angles, and plot how well a lesion shows
@@ -59,6 +64,8 @@ impl Program for Command {
         match self {
             Self::Run(args) => simulate::run(args, device),
             Self::Scene(args) => simulate::scene(args, device),
+            Self::Scan(args) => simulate::scan(args, device),
+            Self::Ctdi(args) => ctdi::execute(args, device),
             Self::Trace(args) => trace::execute(args, device),
             Self::Sweep(args) => sweep::execute(args, device),
             Self::Merge(args) => merge::execute(args),

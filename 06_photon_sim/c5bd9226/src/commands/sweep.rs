@@ -14,6 +14,7 @@ use super::series::Series;
 use super::{DeviceFlags, Inputs, Overrides, work};
 use crate::files::outputs::start_array;
 use crate::files::plot::{self, Panel};
+use crate::scene::Dose;
 use crate::sweep::{Exposure, Parameter, check_lesion, expose};
 
 const FILES: [&str; 4] = ["total.npy", "primary.npy", "sweep.csv", "sweep.svg"];
@@ -54,6 +55,10 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
         &device.for_work(work(&loaded.scene, photons, args.series.rays(&loaded.scene)), &args.job);
     let mut job = inputs.begin(start, &args.output, &args.job, device)?;
     let folder = OutputFolder::create(&args.output, &FILES)?;
+    if loaded.scene.dose == Dose::Voxel {
+        report::warn("a sweep writes no map of dose; `scan` adds up that of many views");
+    }
+
     let mut totals = start_array(&folder, FILES[0], &shape)?;
     let mut primaries = start_array(&folder, FILES[1], &shape)?;
 

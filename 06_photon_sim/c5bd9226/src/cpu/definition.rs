@@ -64,14 +64,18 @@ fn bounds(model: &Model, corner: Vec2, samples: u32, sides: &[DVec3]) -> [f64; 2
     for sample in (0..samples * samples).filter(|_| share != 0.0) {
         let within =
             (vec2((sample % samples) as f32, (sample / samples) as f32) + 0.5) / samples as f32;
-        let (ray, chance) = Ray::of_beam(beam, within.mul_add(size, low));
+        let place = within.mul_add(size, low);
+        let (ray, chance) = Ray::of_beam(beam, place);
         let (origin, direction) = (ray.origin.as_dvec3(), ray.direction.as_dvec3());
         let end = ray.landing(&model.screen).map_or(0.0, |(distance, _)| distance.into());
         let cosine = model.screen.to_pixels.rows[2].as_dvec3().dot(direction);
         let blur = ROUNDING * (origin.length() + end);
         let (mut least, mut most) = (f64::INFINITY, 0f64);
         for side in sides {
-            let paths = paths(model, origin + *side * blur, direction, end, blur);
+            let mut paths = paths(model, origin + *side * blur, direction, end, blur);
+            if !model.fittings.bowtie.is_empty() {
+                paths.push((model.fittings.bowtie_path(place.x).into(), 0.0));
+            }
             least =
                 least.min(signal(model, paths.iter().map(|(path, doubt)| path + doubt), cosine));
             most = most.max(signal(

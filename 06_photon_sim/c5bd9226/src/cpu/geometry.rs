@@ -29,7 +29,7 @@ pub fn dot(a: Vec3, b: Vec3) -> f32 {
 
 /// `start + scale * step`.
 #[inline(always)]
-fn advance(start: Vec3, step: Vec3, scale: f32) -> Vec3 {
+pub(super) fn advance(start: Vec3, step: Vec3, scale: f32) -> Vec3 {
     step.mul_add(Vec3::splat(scale), start)
 }
 

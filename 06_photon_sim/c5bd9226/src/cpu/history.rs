@@ -2,11 +2,12 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use glam::{Vec3, vec2};
+use glam::{Vec2, Vec3, vec2};
 
+use super::fittings::{from_spot, passes_bowtie, passes_grid};
 use super::geometry::{FAR, Ray, Span, dot, flatten, holds, locate, pixel_at, voxel_at};
 use super::random::{Philox, azimuth, exponential, pick, uniform};
-use crate::model::{Majorants, Model, Phantom, Screen, Tables, Zone};
+use crate::model::{Majorants, Model, Phantom, Pose, Screen, Tables, Zone};
 use crate::physics::ELECTRON_KEV;
 use crate::scene::{Dose, Signal};
 use crate::tally::{BATCHES, Class, TOTALS, Total, electronvolts, scaled_square};
@@ -47,6 +48,8 @@ struct Photon {
 /// Follows photons on one thread.
 pub struct Tracker<'a> {
     model: &'a Model,
+    /// The view that the next photons are in.
+    pub(super) pose: &'a Pose,
     random: Philox,
     /// The images and voxels, which all threads add to.
     shared: &'a [AtomicU64],
@@ -60,6 +63,7 @@ impl<'a> Tracker<'a> {
     pub fn new(model: &'a Model, tallies: &'a [AtomicU64]) -> Self {
         Self {
             model,
+            pose: &model.poses[0],
             random: Philox::new(model.scene.seed),
             shared: tallies,
             own: vec![0; model.layout.images()],
@@ -122,12 +126,14 @@ impl<'a> Tracker<'a> {
     /// A new photon, and a spare random word.
     #[inline(always)]
     fn emit(&self, number: u64) -> (Photon, u32) {
-        let Model { beam, screen, energies, tables, .. } = self.model;
+        let (Model { energies, tables, fittings, .. }, Pose { beam, screen, .. }) =
+            (self.model, self.pose);
+        let has_spot = fittings.shapes.spot != Vec2::ZERO;
         let mut events = 0;
         loop {
             let [across, up, energy_word, spare] = self.draw(number, &mut events);
             let place = vec2(uniform(across >> 9, 23), uniform(up >> 9, 23));
-            let (ray, chance) = Ray::of_beam(beam, place);
+            let (mut ray, chance) = Ray::of_beam(beam, place);
             if uniform((across & 0x1ff) << 9 | up & 0x1ff, 18) >= chance {
                 continue;
             }
@@ -135,6 +141,15 @@ impl<'a> Tracker<'a> {
                 true => 0,
                 false => pick(&tables.spectrum, Tables::SPECTRUM_BITS, energy_word),
             };
+            if has_spot || !fittings.bowtie.is_empty() {
+                let [bowtie_word, across, up, _] = self.draw(number, &mut events);
+                if !passes_bowtie(fittings, place, node, bowtie_word) {
+                    continue;
+                }
+                if has_spot {
+                    ray = from_spot(fittings, beam, place, [across, up]);
+                }
+            }
             let target = pixel_at(screen, place.mul_add(beam.pixel_span, beam.first_pixel));
             let (energy, class) = (energies.energy(node), Class::Primary);
             return (Photon { number, events, energy, class, ray, distance: 0.0, target }, spare);
@@ -144,10 +159,10 @@ impl<'a> Tracker<'a> {
     /// The distance to the detector and the pixel there, if the photon is heading for it.
     #[inline(always)]
     fn hit(&self, photon: &Photon) -> Option<(f32, u32)> {
-        let (distance, place) = photon.ray.landing(&self.model.screen)?;
+        let (distance, place) = photon.ray.landing(&self.pose.screen)?;
         let pixel = match photon.class {
             Class::Primary => photon.target,
-            _ => pixel_at(&self.model.screen, place),
+            _ => pixel_at(&self.pose.screen, place),
         };
         Some((distance, pixel?))
     }
@@ -302,6 +317,10 @@ impl<'a> Tracker<'a> {
                 self.own[batch + site * BATCHES] += u64::from(amount);
             }
         }
+        if let Some(organ @ 1..) = model.organs().zip(voxel).map(|(organs, at)| organs.labels[at]) {
+            let site = model.materials.len() + model.regions.len() + usize::from(organ) - 1;
+            self.own[batch + site * BATCHES] += u64::from(amount);
+        }
         if let (Dose::Voxel, Some(voxel)) = (model.scene.dose, voxel) {
             self.add_with_square(model.layout.dose() + 2 * voxel, amount);
         }
@@ -310,7 +329,8 @@ impl<'a> Tracker<'a> {
     /// Adds a photon that has left all matter to the image of its class, if it is seen.
     #[inline(always)]
     fn detect(&mut self, photon: &mut Photon) {
-        let Model { scene, screen, energies, tables, layout, .. } = self.model;
+        let (Model { scene, energies, tables, fittings, layout, .. }, screen) =
+            (self.model, &self.pose.screen);
         let pixel = match photon.class {
             Class::Primary => photon.target,
             _ => self.hit(photon).map(|(_, pixel)| pixel),
@@ -318,10 +338,19 @@ impl<'a> Tracker<'a> {
         let Some(pixel) = pixel else { return };
         let node = energies.node(photon.energy) as usize;
         let cosine = dot(screen.to_pixels.rows[2], photon.ray.direction);
+        let mut draw = || self.draw(photon.number, &mut photon.events);
+        if !fittings.grid.is_empty() && !passes_grid(fittings, screen, &photon.ray, node, draw()) {
+            return;
+        }
+        let mut escaped = 0;
         if let Some(&thickness) = tables.absorber.get(node) {
-            let word = self.draw(photon.number, &mut photon.events)[0];
-            if exponential(word) * cosine >= thickness {
+            let depth = exponential(draw()[0]) * cosine;
+            if depth >= thickness {
                 return;
+            }
+            if !fittings.escapes.is_empty() {
+                let left = fittings.escape(node as u32, depth / thickness, draw);
+                escaped = left.map_or(0, |node| electronvolts(energies.energy(node)));
             }
         }
         if !layout.scatters {
@@ -329,7 +358,7 @@ impl<'a> Tracker<'a> {
             return;
         }
         let signal = match scene.detector.signal {
-            Signal::Energy => electronvolts(photon.energy),
+            Signal::Energy => electronvolts(photon.energy).saturating_sub(escaped),
             Signal::Counts => 1,
             Signal::Kerma => (tables.kerma[node] / cosine.max(Screen::LEAST_COSINE) + 0.5) as u32,
         };

@@ -1,6 +1,7 @@
 //! The CPU path, on all threads. It gives the same tallies as the kernels, bit for bit.
 
 mod definition;
+mod fittings;
 pub mod geometry;
 mod history;
 pub mod random;
@@ -15,7 +16,7 @@ use rayon::prelude::*;
 pub(crate) use trace::measure_paths;
 pub use trace::trace;
 
-use crate::model::Model;
+use crate::model::{Model, Pose};
 use crate::pieces;
 
 /// The photons in one piece of work.
@@ -33,8 +34,11 @@ pub fn transport(model: &Model, photons: Range<u64>, tallies: &[AtomicU64]) {
                 #[inline(always)]
                 || {
                     if model.layout.scatters {
-                        for number in numbers {
-                            tracker.follow(number);
+                        for (_, pose, numbers) in Pose::sharing(&model.poses, numbers) {
+                            tracker.pose = pose;
+                            for number in numbers {
+                                tracker.follow(number);
+                            }
                         }
                     } else {
                         for group in numbers.start / 4..numbers.end.div_ceil(4) {

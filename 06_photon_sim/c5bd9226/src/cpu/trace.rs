@@ -20,7 +20,7 @@ pub fn trace(model: &Model, samples: u32) -> Vec<f32> {
     image.par_chunks_mut(columns).enumerate().for_each(|(row, pixels)| {
         let mut space = Space {
             spans: Vec::new(),
-            paths: vec![0.0; model.materials.len()],
+            paths: vec![0.0; model.materials.len() + 1],
             bands: vec![0.0; model.tables.band_count as usize],
         };
         common::vectorised(
@@ -39,6 +39,7 @@ pub fn trace(model: &Model, samples: u32) -> Vec<f32> {
 /// What one thread works in.
 struct Space {
     spans: Vec<Span>,
+    /// In each material, and in any bowtie.
     paths: Vec<f32>,
     bands: Vec<f32>,
 }
@@ -58,9 +59,13 @@ fn trace_pixel(model: &Model, corner: Vec2, samples: u32, space: &mut Space) -> 
     for sample in 0..samples * samples {
         let within =
             (vec2((sample % samples) as f32, (sample / samples) as f32) + 0.5) / samples as f32;
-        let (ray, chance) = Ray::of_beam(beam, within.mul_add(size, low));
+        let place = within.mul_add(size, low);
+        let (ray, chance) = Ray::of_beam(beam, place);
         let end = ray.landing(&model.screen).map_or(FAR, |(distance, _)| distance);
         paths.fill(0.0);
+        if !model.fittings.bowtie.is_empty() {
+            paths[model.materials.len()] = model.fittings.bowtie_path(place.x);
+        }
         measure_paths(model, &ray, 0.0..end, None, spans, paths);
         sum += chance
             * signal(model, paths, dot(model.screen.to_pixels.rows[2], ray.direction), bands);

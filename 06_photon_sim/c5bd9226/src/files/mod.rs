@@ -1,12 +1,14 @@
 //! Reading inputs and writing results. `docs/formats.md` describes every file.
 
 pub mod course;
+mod dicom;
 mod limits;
 pub mod nifti;
 pub mod outputs;
 pub mod picture;
 pub mod plot;
 mod quantities;
+pub mod rtk;
 pub mod scene;
 pub mod shard;
 mod spectrum;

@@ -111,6 +111,22 @@ impl Header {
     }
 }
 
+/// What a file that starts with `bytes` is, and what to do with it, if it is another kind of volume.
+fn other_format(bytes: &[u8]) -> Option<&'static str> {
+    let formats: [((usize, &[u8]), _); 3] = [
+        (
+            super::dicom::MAGIC_AT,
+            "one DICOM file; give its folder, or convert it to NIfTI with dcm2niix",
+        ),
+        ((0, b"ObjectType"), "a MetaImage; convert it to NIfTI, as SimpleITK's WriteImage does"),
+        ((0, b"NRRD"), "NRRD; convert it to NIfTI, as SimpleITK's WriteImage does"),
+    ];
+    formats
+        .iter()
+        .find(|((at, magic), _)| bytes[*at..].starts_with(magic))
+        .map(|(_, format)| *format)
+}
+
 impl Nifti {
     /// Reads a `.nii` or `.nii.gz` file.
     pub fn read(path: &Path) -> Result<Self> {
@@ -119,7 +135,11 @@ impl Nifti {
 
     fn decode(mut file: impl Read) -> Result<Self> {
         let mut bytes = [0; HEADER_BYTES];
-        file.read_exact(&mut bytes).map_err(|error| invalid!("no NIfTI header: {error}"))?;
+        let header = file.read_exact(&mut bytes);
+        if let Some(format) = other_format(&bytes) {
+            return Err(invalid!("this is {format}"));
+        }
+        header.map_err(|error| invalid!("no NIfTI header: {error}"))?;
         ensure!(bytes.ends_with(MAGIC), "not NIfTI-1 in one file; NIfTI-2 and pairs are not read");
         let header = Header { bytes, is_big_endian: bytes[0] == 0 };
         let (counts, code) = (header.counts()?, header.short(DATATYPE));

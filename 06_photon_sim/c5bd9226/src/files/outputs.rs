@@ -9,6 +9,7 @@ use common::{Result, ensure};
 
 use super::nifti::Nifti;
 use super::picture::{self, Window};
+use super::rtk::{self, ProjectionFile};
 use crate::results::{Block, Estimate, GRAY_PER_EV_G, Legend, Results};
 use crate::scene::Signal;
 use crate::tally::Class;
@@ -58,11 +59,25 @@ impl Destination {
             let open = |path: &PathBuf| OutputFile::create(path);
             return Ok(Self::Course(Box::new([open(raw)?, open(sidecar)?, open(picture)?])));
         }
-        let arrays = IMAGES.iter().map(|(name, _)| (*name, "npy")).chain(dose_name(legend));
+        let arrays = IMAGES
+            .iter()
+            .map(|(name, _)| (*name, "npy"))
+            .chain(dose_maps(legend).map(|(name, format, _)| (name, format)));
         let mut names: Vec<_> =
             arrays.flat_map(|(name, format)| with_error(name, format)).collect();
         names.extend(["attenuation.npy", "radiograph.png", "tallies.csv"].map(String::from));
+        names.extend(legend.additions.orbit.iter().flat_map(|_| rtk::FILES.map(String::from)));
         OutputFolder::create(path, &names).map(Self::Scene)
+    }
+
+    /// Starts the projections of a scan, if its `legend` says that they are kept.
+    pub fn projections<'a>(&self, legend: &'a Legend) -> Result<Option<ProjectionFile<'a>>> {
+        match (self, &legend.additions.orbit) {
+            (Self::Scene(folder), Some(orbit)) => {
+                ProjectionFile::create(folder, legend, orbit).map(Some)
+            }
+            _ => Ok(None),
+        }
     }
 
     /// Writes `results`.
@@ -78,10 +93,14 @@ fn with_error(name: &str, format: &str) -> [String; 2] {
     [format!("{name}.{format}"), format!("{name}_error.{format}")]
 }
 
-/// Dose is written in the format that the voxels came in.
-fn dose_name(legend: &Legend) -> Option<(&'static str, &'static str)> {
+/// The name, format and scale of each map of dose. It is in the format that the voxels came in.
+fn dose_maps(legend: &Legend) -> impl Iterator<Item = (&'static str, &'static str, f64)> {
     let format = if legend.scanner_affine.is_some() { "nii" } else { "npy" };
-    legend.voxel_counts.map(|_| ("dose", format))
+    let in_milligray = legend.milligray_scale().map(|scale| ("dose_mgy", format, scale));
+    [("dose", format, 1.0)]
+        .into_iter()
+        .chain(in_milligray)
+        .filter(|_| legend.voxel_counts.is_some())
 }
 
 fn write_course([raw, sidecar, png]: [OutputFile; 3], results: &Results) -> Result<()> {
@@ -108,16 +127,19 @@ fn write_scene(folder: &OutputFolder, results: &Results) -> Result<()> {
             folder.write("radiograph.png", picture::radiograph(&attenuation, legend.pixels)?)?;
         }
     }
-    if let (Some(counts @ [x, y, z]), Some((name, format))) =
-        (legend.voxel_counts, dose_name(legend))
-    {
-        let (doses, errors) = results.dose();
-        for (name, values) in with_error(name, format).iter().zip([doses, errors]) {
-            let file = match legend.scanner_affine {
+    let (counts @ [x, y, z], (doses, errors)) =
+        (legend.voxel_counts.unwrap_or_default(), results.dose());
+    for (name, format, scale) in dose_maps(legend) {
+        for (name, values) in with_error(name, format).iter().zip([&doses, &errors]) {
+            let mut file = match legend.scanner_affine {
                 Some(affine) => start(folder, name, &Nifti::header(counts, affine))?,
                 None => start_array(folder, name, &[z, y, x])?,
             };
-            file.finish(bytemuck::cast_slice(&values))?;
+            for part in values.chunks(1 << 20) {
+                let scaled: Vec<_> = part.iter().map(|&value| value * scale as f32).collect();
+                file.write(bytemuck::cast_slice(&scaled))?;
+            }
+            file.commit()?;
         }
     }
     folder.write("tallies.csv", tallies_csv(results))
@@ -143,11 +165,22 @@ fn tallies_csv(results: &Results) -> String {
         }
     }
     for (index, site) in legend.sites.iter().enumerate() {
-        let (kind, energy) =
-            (["material", "region"][usize::from(site.is_region)], results.deposit(&[index]));
+        let is_organ = index + legend.additions.organs >= legend.sites.len();
+        let kind = if is_organ {
+            "organ"
+        } else if site.is_region {
+            "region"
+        } else {
+            "material"
+        };
+        let energy = results.deposit(&[index]);
         row(kind, &site.name, "energy", energy, "eV/photon");
         if let Some(mass) = site.mass.filter(|&mass| mass > 0.0) {
-            row(kind, &site.name, "dose", energy.times(GRAY_PER_EV_G / mass), "Gy/photon");
+            let dose = energy.times(GRAY_PER_EV_G / mass);
+            row(kind, &site.name, "dose", dose, "Gy/photon");
+            if let Some(scale) = legend.milligray_scale() {
+                row(kind, &site.name, "dose_mgy", dose.times(scale), "mGy");
+            }
             row(kind, &site.name, "mass", Estimate { value: mass, error: 0.0 }, "g");
         }
     }

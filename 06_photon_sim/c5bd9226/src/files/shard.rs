@@ -13,12 +13,14 @@ use sha2::{Digest, Sha256};
 
 use crate::model::{MAX_MATERIALS, MAX_SOLIDS};
 use crate::results::{Legend, Results};
-use crate::scene::{Detector, Grid, is_plain_name};
-use crate::tally::Tallies;
+use crate::scene::{Detector, Grid, Organs, is_plain_name};
+use crate::tally::{Projections, Tallies};
 
 /// The key of the description among the file's annotations.
 const KEY: &str = "photon_sim_shard";
-const VERSION: u32 = 1;
+/// Version 2 has organs, mAs or projections. A shard without them is still written as version 1.
+const VERSIONS: [u32; 2] = [1, 2];
+const PROJECTIONS: &str = "projections";
 
 /// Part `index` of `count`, from 0.
 #[derive(Clone, Copy, Debug)]
@@ -52,40 +54,62 @@ struct Description {
     version: u32,
     /// Of the model.
     fingerprint: String,
-    /// Of the tallies.
+    /// Of the tallies and the projections.
     checksum: String,
     photons: Range<u64>,
     legend: Legend,
+    /// The views whose projections it holds.
+    #[serde(default, skip_serializing_if = "Range::is_empty")]
+    views: Range<usize>,
 }
 
-fn checksum(words: &[u64]) -> String {
-    format!("{:x}", Sha256::digest(cast_slice(words)))
+fn checksum(words: &[u64], projections: &[u64]) -> String {
+    let digest =
+        Sha256::new().chain_update(cast_slice(words)).chain_update(cast_slice(projections));
+    format!("{:x}", digest.finalize())
 }
 
-fn entries(legend: &Legend) -> [Entry; 3] {
+fn entries(legend: &Legend, views: usize) -> Vec<Entry> {
     let layout = legend.layout;
     let entry = |name: &str, dtype, len| Entry { name: name.into(), dtype, shape: vec![len] };
-    [
+    let mut entries = vec![
         entry("tallies", Dtype::U64, layout.words()),
         entry("flat_field", Dtype::F32, if layout.scatters { layout.pixels } else { 0 }),
         entry("voxel_masses", Dtype::F32, layout.voxels),
-    ]
+    ];
+    entries.extend((views > 0).then(|| entry(PROJECTIONS, Dtype::U64, views * layout.pixels)));
+    entries
 }
 
 /// Writes the `results` of some photons of the model with that `fingerprint`.
-pub fn write(mut file: OutputFile, results: &Results, fingerprint: String) -> Result<()> {
+pub fn write(file: OutputFile, results: &Results, fingerprint: String) -> Result<()> {
+    write_scan(file, results, &Projections::default(), fingerprint)
+}
+
+/// The same with the `projections` of those photons.
+pub fn write_scan(
+    mut file: OutputFile,
+    results: &Results,
+    projections: &Projections,
+    fingerprint: String,
+) -> Result<()> {
     let Results { legend, tallies } = results;
     let description = serde_json::to_string(&Description {
-        version: VERSION,
+        version: VERSIONS[usize::from(!legend.additions.are_empty())],
         fingerprint,
-        checksum: checksum(&tallies.words),
+        checksum: checksum(&tallies.words, &projections.sums),
+        views: projections.views.clone(),
         photons: tallies.photons.clone(),
         legend: legend.clone(),
     })?;
-    file.write(&safetensors::header(&entries(legend), &Some([(KEY.into(), description)].into()))?)?;
+    file.write(&safetensors::header(
+        &entries(legend, projections.views.len()),
+        &Some([(KEY.into(), description)].into()),
+    )?)?;
     file.write(cast_slice(&tallies.words))?;
     file.write(cast_slice(&legend.flat_field))?;
-    file.finish(cast_slice(&legend.voxel_masses))
+    file.write(cast_slice(&legend.voxel_masses))?;
+    file.finish(cast_slice(&projections.sums))
 }
 
 /// A shard whose header has been checked.
@@ -102,24 +126,33 @@ impl Opened {
         let text = file.annotations.as_ref().and_then(|annotations| annotations.get(KEY));
         let fields: serde_json::Value =
             serde_json::from_str(text.ok_or_else(|| invalid!("not a shard of photon_sim"))?)?;
-        ensure!(fields["version"] == VERSION, "the shard is from a later release of photon_sim");
+        ensure!(
+            VERSIONS.iter().any(|&known| fields["version"] == known),
+            "the shard is from a later release of photon_sim"
+        );
         let description: Description = serde_json::from_value(fields)?;
-        let Description { legend, photons, .. } = &description;
-        let is_sound =
-            is_consistent(legend) && photons.start <= photons.end && photons.end <= legend.photons;
+        let Description { legend, photons, views, .. } = &description;
+        let all_views = legend.additions.orbit.as_ref().map_or(0, |orbit| orbit.views.len());
+        let is_sound = is_consistent(legend)
+            && photons.start <= photons.end
+            && photons.end <= legend.photons
+            && views.start <= views.end
+            && views.end <= all_views;
         ensure!(is_sound, "the shard's description is damaged");
-        let tensors = entries(legend).into_iter().map(|entry| {
+        let tensors = entries(legend, views.len()).into_iter().map(|entry| {
             let found = file.tensors.iter().find(|tensor| tensor.entry == entry).cloned();
             found.ok_or_else(|| invalid!("the shard's {} do not fit its description", entry.name))
         });
         Ok(Self { path: path.into(), tensors: tensors.collect::<Result<_>>()?, description })
     }
 
-    fn tallies(&self) -> Result<Tallies> {
-        let Description { legend, photons, checksum: expected, .. } = &self.description;
+    fn sums(&self) -> Result<(Tallies, Projections)> {
+        let Description { legend, photons, views, checksum: expected, .. } = &self.description;
         let words = self.tensors[0].read_all()?;
-        ensure!(checksum(&words) == *expected, "the shard's tallies are damaged");
-        Ok(Tallies { layout: legend.layout, photons: photons.clone(), words })
+        let sums = self.tensors.get(3).map_or(Ok(Vec::new()), Stored::read_all)?;
+        ensure!(checksum(&words, &sums) == *expected, "the shard's tallies are damaged");
+        let tallies = Tallies { layout: legend.layout, photons: photons.clone(), words };
+        Ok((tallies, Projections { views: views.clone(), sums }))
     }
 }
 
@@ -135,7 +168,8 @@ fn is_consistent(legend: &Legend) -> bool {
         && columns.checked_mul(rows) == Some(layout.pixels)
         && voxels == Some(layout.voxels)
         && legend.sites.len() == layout.sites
-        && layout.sites <= MAX_MATERIALS + MAX_SOLIDS
+        && layout.sites <= MAX_MATERIALS + MAX_SOLIDS + Organs::MAX
+        && (legend.additions.orbit.is_none() || layout.scatters)
         && legend
             .patches
             .iter()
@@ -145,6 +179,11 @@ fn is_consistent(legend: &Legend) -> bool {
 
 /// Adds up the shards of one run, which must hold each of its photons once.
 pub fn merge(paths: &[PathBuf]) -> Result<Results> {
+    Ok(merge_scan(paths)?.0)
+}
+
+/// The same with any projections.
+pub fn merge_scan(paths: &[PathBuf]) -> Result<(Results, Projections)> {
     let opened = paths.iter().map(|path| Opened::new(path).in_file(path));
     let mut shards = opened.collect::<Result<Vec<_>>>()?;
     shards.sort_by_key(|shard| (shard.description.photons.start, shard.description.photons.end));
@@ -178,10 +217,14 @@ pub fn merge(paths: &[PathBuf]) -> Result<Results> {
     }
 
     let mut tallies = Tallies::new(legend.layout, 0..0)?;
+    let views = legend.additions.orbit.as_ref().map_or(0, |orbit| orbit.views.len());
+    let mut projections = Projections::new(0..views, legend.layout.pixels)?;
     for shard in &shards {
-        tallies.append(&shard.tallies().in_file(&shard.path)?)?;
+        let (own, images) = shard.sums().in_file(&shard.path)?;
+        tallies.append(&own)?;
+        projections.add(&images, legend.layout.pixels);
     }
     legend.flat_field = first.tensors[1].read_all()?;
     legend.voxel_masses = first.tensors[2].read_all()?;
-    Ok(Results { legend, tallies })
+    Ok((Results { legend, tallies }, projections))
 }

@@ -1,7 +1,9 @@
-//! A spectrum as a table: the centres of its bins, and one or more columns of photons.
+//! A spectrum as a table: the centres of its bins, and one or more columns of photons. The files
+//! of SpekPy and MC-GPU are known by their own marks.
 
 use std::path::Path;
 
+use common::input::data_lines;
 use common::table::{Column, Content, Fault, Reading, Schema, Table};
 use common::{Result, ensure};
 
@@ -33,7 +35,51 @@ const SPECTRUM: Schema = Schema {
 pub fn read(path: &Path, column: Option<&str>, reading: &mut Reading) -> Result<Spectrum> {
     column.inspect(|heading| reading.choose("spectrum.photons", heading));
     let text = quantities::text(path, reading)?;
-    reading.in_file(path, |reading| parse(&text, reading))
+    reading.in_file(path, |reading| {
+        if let Some(spectrum) = of_mc_gpu(&text).transpose()? {
+            return Ok(spectrum);
+        }
+        let comments = || text.lines().filter(|line| line.starts_with('#'));
+        let rows = text.lines().map(|line| if line.starts_with('#') { "" } else { line });
+        if !comments().any(|line| line.starts_with("# [keV], [")) {
+            return parse(&text, reading);
+        }
+        // SpekPy's third column is a part of its second, and its header gives the scale.
+        let rows: Vec<_> =
+            rows.map(|row| row.split(';').take(2).collect::<Vec<_>>().join(";")).collect();
+        let spectrum = parse(&rows.join("\n"), reading)?;
+        let stated = |name: &str| {
+            let mut fields = comments().flat_map(|line| line[1..].split(';'));
+            fields.find_map(|field| {
+                field.trim().strip_prefix(name)?.split_whitespace().next()?.parse::<f64>().ok()
+            })
+        };
+        let fluence =
+            || Some(stated("Fluence:")? * (stated("z:")? / 100.0).powi(2) / stated("Tube Load:")?);
+        Ok(fluence()
+            .filter(|fluence| fluence.is_normal())
+            .into_iter()
+            .fold(spectrum, Spectrum::with_fluence))
+    })
+}
+
+/// MC-GPU's rows have a bin's lower edge in eV and its photons, and end where those are negative.
+fn of_mc_gpu(text: &str) -> Option<Result<Spectrum>> {
+    let mut rows = data_lines(text).map(|(_, line)| {
+        let mut numbers = line.split_whitespace().map(|word| word.parse::<f64>().ok());
+        Some((numbers.next()?? / 1e3, numbers.next()??))
+    });
+    let (mut bins, (mut low, mut weight)) = (Vec::new(), rows.next()??);
+    while weight >= 0.0 {
+        let (high, next) = rows.next()??;
+        bins.push(Bin { low, high, weight });
+        (low, weight) = (high, next);
+    }
+    // A table in keV with a negative row is a mistake, and gets its own message.
+    (low >= 1.0 && !bins.is_empty()).then(|| {
+        ensure!(bins.iter().all(|bin| bin.low <= bin.high), "the energies must rise");
+        Spectrum::from_bins(bins)
+    })
 }
 
 fn parse(text: &str, reading: &mut Reading) -> Result<Spectrum> {

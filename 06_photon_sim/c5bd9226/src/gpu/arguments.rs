@@ -9,7 +9,7 @@ use common::{Result, layout};
 
 use super::Traits;
 use crate::cpu::random::Philox;
-use crate::model::{Beam, Energies, Lattice, Line, Model, Screen, Zone};
+use crate::model::{Beam, Energies, Escape, Lattice, Line, Model, Pose, Screen, Shapes, Zone};
 use crate::tally::{Layout, TOTALS};
 
 /// Up to so many zones travel with a launch, and their shapes are compiled in.
@@ -20,14 +20,14 @@ pub(super) const HELD_ZONES: usize = 12;
 const MAX_COPIES: usize = 16;
 const COPIED_BYTES: usize = 32 << 20;
 
-const TABLES: usize = 11;
+const TABLES: usize = 15;
 
 /// `Model` in the kernels.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Arguments {
-    /// The zones, regions, voxels, lookups, processes, angles, spectrum, lines, kerma, absorber and
-    /// bands. The address of an empty table is 0.
+    /// The zones, regions, voxels, lookups, processes, angles, spectrum, lines, kerma, absorber,
+    /// bands, bowtie, grid, escapes and organs. The address of an empty table is 0.
     tables: [u64; TABLES],
     random: Philox,
     beam: Beam,
@@ -47,12 +47,14 @@ struct Arguments {
     band_count: u32,
     survivor_bound: u32,
     signal: u32,
+    shapes: Shapes,
 }
 
-pub(super) const MODEL_LAYOUTS: [StructLayout; 7] = [
+pub(super) const MODEL_LAYOUTS: [StructLayout; 9] = [
     layout!(Arguments as "Model" {
         tables as zones, random, beam, screen, energies, lattice, held_zones, free_paths_start, map_start,
         lookup_words, copies, region_count, angle_rows, line_count, band_count, survivor_bound, signal,
+        shapes,
     }),
     layout!(Zone as "Zone" { to_unit, shape, fill }),
     layout!(Beam as "Beam" { corner, edges, shared, nearest, acceptance, first_pixel, pixel_span }),
@@ -60,6 +62,8 @@ pub(super) const MODEL_LAYOUTS: [StructLayout; 7] = [
     layout!(Energies as "Energies" { top, cutoff, nodes }),
     layout!(Lattice as "Lattice" { to_voxels, counts, cell_counts, cell_multipliers, cells_per_voxel }),
     layout!(Line as "Line" { threshold, energy }),
+    layout!(Shapes as "Shapes" { spot, strip_share, periods_per_slope, first_slope, slope_step, escape_count }),
+    layout!(Escape as "Escape" { threshold, node, free_path }),
 ];
 
 /// The tables that every step reads, in the order in which they are joined.
@@ -78,6 +82,7 @@ pub struct DeviceModel {
     arguments: Arguments,
     pub(super) layout: Layout,
     pub(super) traits: Traits,
+    pub(super) poses: Arc<[Pose]>,
     buffers: Arc<[Constant<u8>; TABLES]>,
 }
 
@@ -101,6 +106,10 @@ impl DeviceModel {
             upload(cast_slice(&tables.kerma))?,
             upload(cast_slice(&tables.absorber))?,
             upload(cast_slice(&tables.bands))?,
+            upload(cast_slice(&model.fittings.bowtie))?,
+            upload(cast_slice(&model.fittings.grid))?,
+            upload(cast_slice(&model.fittings.escapes))?,
+            upload(model.organs().map_or(&[], |organs| &organs.labels))?,
         ];
         let arguments = Arguments {
             tables: [0; TABLES],
@@ -122,20 +131,24 @@ impl DeviceModel {
             band_count: tables.band_count,
             survivor_bound: model.survivor_bound,
             signal: model.scene.detector.signal as u32,
+            shapes: model.fittings.shapes,
         };
         Ok(Self {
             arguments,
             layout: model.layout,
             traits: Traits::of(model),
+            poses: model.poses.clone(),
             buffers: buffers.into(),
         })
     }
 
-    /// A launch whose first argument is this model.
-    pub(super) fn launch(&self) -> Launch<'_> {
+    /// A launch whose first argument is this model, in its own view or in `pose`.
+    pub(super) fn launch(&self, pose: Option<&Pose>) -> Launch<'_> {
+        let own = (self.arguments.beam, self.arguments.screen);
+        let (beam, screen) = pose.map_or(own, |pose| (pose.beam, pose.screen));
         let mut launch = Launch::new();
         let tables = self.buffers.each_ref().map(|table| launch.reads(table.view()));
-        launch.value(&Arguments { tables, ..self.arguments });
+        launch.value(&Arguments { tables, beam, screen, ..self.arguments });
         launch
     }
 
@@ -143,7 +156,7 @@ impl DeviceModel {
     pub(crate) fn follow_view(&mut self, model: &Model) {
         assert_eq!(self.layout, model.layout, "this is another model");
         (self.arguments.beam, self.arguments.screen) = (model.beam, model.screen);
-        self.traits = Traits::of(model);
+        (self.traits, self.poses) = (Traits::of(model), model.poses.clone());
     }
 }
 

@@ -2,10 +2,10 @@
 
 use common::gpu::KernelSource;
 use common::kernel_file;
-use glam::Vec3;
+use glam::{Vec2, Vec3};
 
 use super::arguments::{BATCH_LAYOUT, HELD_ZONES, MODEL_LAYOUTS, lookups};
-use crate::model::Model;
+use crate::model::{Fittings, Model};
 use crate::scene::{Dose, Voxels};
 
 /// The threads in a block of the ray tracer, whose paths in 128 materials then take 32 KiB.
@@ -42,6 +42,9 @@ pub struct Traits {
     scatters: bool,
     fluoresces: bool,
     has_detector_tables: bool,
+    /// A bowtie, a focal spot, a grid and K escape.
+    fittings: [bool; 4],
+    has_organs: bool,
     dose: Dose,
     lookup_bytes: usize,
 }
@@ -50,6 +53,7 @@ impl Traits {
     /// Those of `model`.
     pub fn of(model: &Model) -> Self {
         let phantom = model.phantom.as_ref();
+        let Fittings { shapes, bowtie, grid, escapes, .. } = &model.fittings;
         let is_diagonal = |rows: [Vec3; 3]| (0..3).all(|i| rows[i] == Vec3::AXES[i] * rows[i][i]);
         let held = || model.zones.iter().take(HELD_ZONES).rev();
         Self {
@@ -67,19 +71,31 @@ impl Traits {
                 .is_some_and(|phantom| is_diagonal(phantom.lattice.to_voxels.rows)),
             scatters: model.layout.scatters,
             fluoresces: model.tables.line_count > 0,
-            has_detector_tables: model.tables.kerma.len() + model.tables.absorber.len() > 0,
+            has_detector_tables: model.tables.kerma.len()
+                + model.tables.absorber.len()
+                + grid.len()
+                > 0,
+            fittings: [
+                !bowtie.is_empty(),
+                shapes.spot != Vec2::ZERO,
+                !grid.is_empty(),
+                !escapes.is_empty(),
+            ],
+            has_organs: model.organs().is_some(),
             dose: model.scene.dose,
             lookup_bytes: lookups(model).iter().map(|part| part.len()).sum(),
         }
     }
 
     fn apply(&self, source: KernelSource) -> KernelSource {
+        let [bowtie, spot, grid, k_escape] = self.fittings;
         (MODEL_LAYOUTS.into_iter().fold(source, KernelSource::shares))
             .header(kernel_file!("model.cuh"))
             .header(kernel_file!("geometry.cuh"))
             .header(kernel_file!("random.cuh"))
             .header(kernel_file!("operations.cuh"))
             .header(kernel_file!("tally.cuh"))
+            .header(kernel_file!("fittings.cuh"))
             .header(kernel_file!("history.cuh"))
             .define("ZONES", self.zones)
             .define("MATERIALS", self.materials)
@@ -91,6 +107,11 @@ impl Traits {
             .define("SCATTERS", self.scatters)
             .define("FLUORESCES", self.fluoresces)
             .define("DETECTOR_TABLES", self.has_detector_tables)
+            .define("BOWTIE", bowtie)
+            .define("SPOT", spot)
+            .define("GRID", grid)
+            .define("K_ESCAPE", k_escape)
+            .define("ORGANS", self.has_organs)
             .define("DOSE", self.dose as u32)
             .without_contraction()
     }

@@ -16,6 +16,7 @@ use config::TRACE_THREADS;
 pub use config::{Kernel, Traits, Variant, trace_source};
 use cudarc::driver::{CudaStream, LaunchConfig};
 
+use crate::model::Pose;
 use crate::pieces::pieces;
 
 /// The most photons in one launch, which counts them in 32 bits with room to stride past the end.
@@ -52,8 +53,10 @@ impl TransportOp {
         let layout = self.model.layout;
         ensure!(tallies.len() == layout.words(), "the tallies are another model's");
         // Stopping at multiples of the limit keeps a launch within one high word.
-        for piece in pieces(&photons, MAX_LAUNCH) {
-            let mut launch = self.model.launch();
+        let views =
+            pieces(&photons, MAX_LAUNCH).flat_map(|piece| Pose::sharing(&self.model.poses, piece));
+        for (_, pose, piece) in views.filter(|(.., piece)| !piece.is_empty()) {
+            let mut launch = self.model.launch(Some(pose));
             let batch = Batch::new(layout, launch.writes(tallies.view_mut()), piece);
             // SAFETY: the arguments mirror the kernel's, and the tallies are as long as the layout says.
             unsafe { launch.value(&batch).queue(stream, &self.function, self.config) }?;
@@ -88,8 +91,10 @@ impl TraceOp {
             image.len(),
             fitting.clamp(1, image.len()).next_multiple_of(TRACE_THREADS as usize),
         ) {
-            let (mut launch, config) =
-                (self.model.launch(), grid(pixels.len(), TRACE_THREADS as usize, TRACE_THREADS)?);
+            let (mut launch, config) = (
+                self.model.launch(None),
+                grid(pixels.len(), TRACE_THREADS as usize, TRACE_THREADS)?,
+            );
             launch.value(&samples).value(&(pixels.start as u32)).output(image.view_mut());
             // SAFETY: the arguments mirror the kernel's, and the image has a value for each pixel.
             unsafe { launch.queue(stream, &self.function, config) }?;

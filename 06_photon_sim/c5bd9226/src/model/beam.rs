@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use common::{Result, ensure};
 use glam::{DAffine3, DMat3, DVec2, DVec3, Vec2, Vec3};
 
-use super::Affine;
+use super::{Affine, Fittings};
 use crate::scene::{Detector, Rays, Scene, Solid};
 
 /// A wider cone would take over a hundred tries to draw one photon.
@@ -78,6 +78,11 @@ impl Beam {
                 })
             }
         }
+    }
+
+    /// The same beam with only the photons that pass a bowtie.
+    pub(super) fn behind(self, fittings: &Fittings) -> Self {
+        Self { acceptance: self.acceptance * fittings.transmission as f32, ..self }
     }
 
     /// The solid angle of a point source's field.

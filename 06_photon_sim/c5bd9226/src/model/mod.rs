@@ -3,24 +3,27 @@
 mod alias;
 mod beam;
 mod energies;
+mod fittings;
 mod majorants;
 mod squeeze;
 mod tables;
 mod zone;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use beam::{Beam, Screen};
 use bytemuck::{bytes_of, cast_slice};
-use common::{Result, ensure};
+use common::{Result, ensure, invalid};
 pub use energies::Energies;
+pub use fittings::{Escape, Fittings, Shapes};
 pub use majorants::{Lattice, Majorants};
 use sha2::{Digest, Sha256};
 pub use tables::{Line, Tables};
 pub use zone::{Affine, Zone};
 
 use crate::physics::{Material, Spectrum};
-use crate::scene::{Dose, Physics, Scene, Signal, Solid, Volume, place_in};
+use crate::scene::{Dose, Organs, Physics, Scene, Signal, Solid, Volume, place_in};
 use crate::tally::Layout;
 
 /// The most solids in a scene, and the most regions.
@@ -42,6 +45,34 @@ pub struct Phantom {
     pub is_alone: bool,
 }
 
+/// Where the source and the detector stand for some of the photons.
+#[derive(Clone, Debug)]
+pub(crate) struct Pose {
+    pub beam: Beam,
+    pub screen: Screen,
+    pub photons: Range<u64>,
+}
+
+impl Pose {
+    /// Those of `poses` that some of `photons` are in, each with its number and its part of them.
+    pub fn sharing(
+        poses: &[Self],
+        photons: Range<u64>,
+    ) -> impl Iterator<Item = (usize, &Self, Range<u64>)> {
+        let first = poses.partition_point(|pose| pose.photons.end <= photons.start);
+        let rest = poses.iter().enumerate().skip(first);
+        rest.take_while(move |(_, pose)| pose.photons.start < photons.end).map(
+            move |(view, pose)| {
+                (
+                    view,
+                    pose,
+                    pose.photons.start.max(photons.start)..pose.photons.end.min(photons.end),
+                )
+            },
+        )
+    }
+}
+
 /// A scene that is ready to be simulated. Its tables agree with each other, so it is read-only.
 #[derive(Debug)]
 pub struct Model {
@@ -56,6 +87,10 @@ pub struct Model {
     pub(crate) phantom: Option<Phantom>,
     pub(crate) beam: Beam,
     pub(crate) screen: Screen,
+    /// The views of a scan, or else the one above.
+    pub(crate) poses: Arc<[Pose]>,
+    pub(crate) is_scan: bool,
+    pub(crate) fittings: Fittings,
     pub(crate) energies: Energies,
     pub(crate) tables: Tables,
     /// In the absorption model, a photon whose random word is higher than this cannot get through.
@@ -64,18 +99,46 @@ pub struct Model {
 }
 
 impl Model {
-    /// Checks and compiles `scene`.
+    /// Checks and compiles `scene` in its one view.
     pub fn new(scene: &Scene) -> Result<Self> {
         Self::with_cells(scene, Majorants::CELLS)
     }
 
-    /// The same with at most `cells` cells of majorants. One gives plain Woodcock tracking.
+    /// The same in all the views of its scan, which share the photons and the tallies.
+    pub fn of_scan(scene: &Scene) -> Result<Self> {
+        let scan =
+            scene.scanner.scan.as_ref().ok_or_else(|| invalid!("the scene has no [scan]"))?;
+        ensure!(scene.physics != Physics::Absorption, "a scan needs full physics");
+        let (shares, mut model) = (scan.photons(scene.photons)?, Self::new(scene)?);
+        let views = scan.map_views(scene, |view| {
+            Ok((model.beam_of(view)?, Screen::new(view)?, is_alone(view, &model.solids)))
+        });
+        let views = views.into_iter().collect::<Result<Vec<_>>>()?;
+        if let Some(phantom) = &mut model.phantom {
+            phantom.is_alone = views.iter().all(|&(.., is_alone)| is_alone);
+        }
+        let poses = views.into_iter().zip(shares);
+        let poses = poses.map(|((beam, screen, _), photons)| Pose { beam, screen, photons });
+        Ok(Self { poses: poses.collect(), is_scan: true, ..model })
+    }
+
+    fn beam_of(&self, view: &Scene) -> Result<Beam> {
+        Beam::new(view).map(|beam| beam.behind(&self.fittings))
+    }
+
+    /// Stands as in one view of its scan, for tracing.
+    pub(crate) fn show_view(&mut self, view: usize) {
+        (self.beam, self.screen) = (self.poses[view].beam, self.poses[view].screen);
+    }
+
+    /// As [`Self::new`], with at most `cells` cells of majorants. One gives plain Woodcock tracking.
     pub fn with_cells(scene: &Scene, cells: usize) -> Result<Self> {
         check(scene)?;
         let (beam, screen) = (Beam::new(scene)?, Screen::new(scene)?);
-        let spectrum = scene.source.emission.filtered()?;
+        let spectrum = fittings::least_filtered_spectrum(scene)?;
         let energies = Energies::new(&spectrum, scene.physics);
-        let volume = volume_of(scene)?;
+        let fittings = Fittings::new(scene, &spectrum, &energies)?;
+        let (beam, volume) = (beam.behind(&fittings), volume_of(scene)?);
 
         let mut materials = volume.as_ref().map_or(Vec::new(), |volume| volume.palette().to_vec());
         let parts = scene.parts.iter().filter(|_| scene.voxelise.is_none());
@@ -88,7 +151,7 @@ impl Model {
         ensure!(materials.len() <= MAX_MATERIALS, "a scene has at most {MAX_MATERIALS} materials");
 
         let solids: Vec<_> = fills.iter().map(|&(solid, _)| solid).collect();
-        let tables = Tables::new(scene, &materials, &spectrum, &energies);
+        let tables = Tables::new(scene, &materials, &spectrum, &energies, &fittings);
         let phantom = volume.map(|volume| {
             let (lattice, majorants) =
                 majorants::build(&volume, cells, &energies, &tables, spectrum.mean());
@@ -106,6 +169,9 @@ impl Model {
             phantom,
             beam,
             screen,
+            poses: [Pose { beam, screen, photons: 0..u64::MAX }].into(),
+            is_scan: false,
+            fittings,
             energies,
             tables,
         };
@@ -120,9 +186,11 @@ impl Model {
 
     /// Changes the angle of the view, which is far quicker than compiling the scene again.
     pub fn turn_to(&mut self, degrees: f64) -> Result<()> {
-        let scene = &mut self.scene;
-        scene.view.degrees = degrees;
-        (self.beam, self.screen) = (Beam::new(scene)?, Screen::new(scene)?);
+        self.scene.view.degrees = degrees;
+        let scene = &self.scene;
+        let (beam, screen) = (self.beam_of(scene)?, Screen::new(scene)?);
+        (self.beam, self.screen, self.is_scan) = (beam, screen, false);
+        self.poses = [Pose { beam, screen, photons: 0..u64::MAX }].into();
         self.survivor_bound = squeeze::survivor_bound(scene, &self.beam, self.spectrum.mean());
         if let Some(phantom) = &mut self.phantom {
             phantom.is_alone = is_alone(scene, &self.solids);
@@ -138,6 +206,11 @@ impl Model {
     /// The voxels, whether read or made from the parts.
     pub fn volume(&self) -> Option<&Volume> {
         self.phantom.as_ref().map(|phantom| &*phantom.volume)
+    }
+
+    /// Their organs, if those are tallied.
+    pub(crate) fn organs(&self) -> Option<&Organs> {
+        self.volume()?.organs().filter(|_| self.scene.dose > Dose::None)
     }
 
     /// A digest of all that decides a photon's history, by which shards know each other.
@@ -159,6 +232,20 @@ impl Model {
         ];
         if let Some(Phantom { volume, lattice, majorants, .. }) = phantom {
             parts.extend([volume.voxels().bytes(), bytes_of(lattice), &majorants.map]);
+        }
+        // A scene without these has the digest that its stored shards have.
+        let Fittings { shapes, bowtie, grid, escapes, .. } = &self.fittings;
+        if !bowtie.is_empty() || bytes_of(shapes).iter().any(|&byte| byte != 0) {
+            parts.extend([
+                bytes_of(shapes),
+                cast_slice(bowtie),
+                cast_slice(grid),
+                cast_slice(escapes),
+            ]);
+        }
+        parts.extend(self.organs().map(|organs| &organs.labels[..]));
+        for Pose { beam, screen, photons } in self.poses.iter().filter(|_| self.is_scan) {
+            parts.extend([bytes_of(beam), bytes_of(screen), bytes_of(&photons.end)]);
         }
         let digest = parts.into_iter().fold(Sha256::new(), |digest, part| {
             digest.chain_update((part.len() as u64).to_le_bytes()).chain_update(part)
@@ -194,6 +281,11 @@ fn check(scene: &Scene) -> Result<()> {
         Physics::Absorption => {
             let (lowest, highest) = scene.source.emission.spectrum.range();
             let counts = scene.detector.signal == Signal::Counts;
+            let scanner = &scene.scanner;
+            ensure!(
+                scanner.focal_spot.is_none() && scanner.bowtie.is_none() && scanner.grid.is_none(),
+                "a focal spot, a bowtie or a grid needs full physics"
+            );
             ensure!(
                 lowest == highest && counts && grids == 0 && scene.dose == Dose::None,
                 "the absorption model counts photons of one energy, with no voxels and no dose"
@@ -216,10 +308,12 @@ fn volume_of(scene: &Scene) -> Result<Option<Arc<Volume>>> {
 
 fn layout(scene: &Scene, materials: usize, phantom: Option<&Phantom>) -> Layout {
     let dosed = phantom.filter(|_| scene.dose == Dose::Voxel);
+    let organs = phantom.and_then(|phantom| phantom.volume.organs());
+    let sites = materials + scene.regions.len() + organs.map_or(0, |organs| organs.names.len());
     Layout {
         scatters: scene.physics != Physics::Absorption,
         pixels: scene.detector.pixels.iter().product(),
-        sites: if scene.dose == Dose::None { 0 } else { materials + scene.regions.len() },
+        sites: if scene.dose == Dose::None { 0 } else { sites },
         voxels: dosed.map_or(0, |phantom| phantom.volume.grid().voxel_count()),
     }
 }

@@ -3,9 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
-use super::{Energies, alias};
+use super::{Energies, Fittings, alias};
 use crate::physics::angles::AngularLaws;
-use crate::physics::{Material, Spectrum};
+use crate::physics::{Material, Spectrum, air_kerma};
 use crate::scene::{Physics, Scene, Signal};
 use crate::tally::electronvolts;
 
@@ -46,7 +46,7 @@ pub struct Tables {
     /// By node: the optical depth of the detector's absorber, if it has one.
     pub absorber: Vec<f32>,
     /// The spectrum for ray tracing, by row and band. The rows are the signal per source photon at
-    /// normal incidence, the absorber's optical depth, and each material's attenuation.
+    /// normal incidence, the absorber's optical depth, each material's attenuation, and any bowtie's.
     pub bands: Vec<f32>,
     /// How many bands there are.
     pub band_count: u32,
@@ -65,6 +65,7 @@ impl Tables {
         materials: &[Material],
         spectrum: &Spectrum,
         energies: &Energies,
+        fittings: &Fittings,
     ) -> Self {
         let mut tables = Self::default();
         let coefficients = materials
@@ -86,7 +87,7 @@ impl Tables {
         tables.add_detector(scene, energies);
 
         let mut weights = energies.weights(spectrum);
-        tables.add_bands(&weights, scene.detector.signal, energies);
+        tables.add_bands(&weights, scene.detector.signal, energies, fittings);
         if weights[1..].iter().any(|&weight| weight > 0.0) {
             weights.resize(1 << Self::SPECTRUM_BITS, 0.0);
             tables.spectrum = alias::table(&weights);
@@ -114,10 +115,7 @@ impl Tables {
 
     fn add_detector(&mut self, scene: &Scene, energies: &Energies) {
         if scene.detector.signal == Signal::Kerma {
-            let air = Material::named("air").expect("air is built in");
-            let kerma = |energy| 1e3 * energy * air.coefficients(energy).energy_absorption;
-            self.kerma =
-                energies.all().map(|energy| (kerma(energy) / air.density) as f32).collect();
+            self.kerma = energies.all().map(|energy| air_kerma(energy) as f32).collect();
         }
         if let Some(sheet) = &scene.detector.absorber {
             let depth = |energy| (sheet.material.attenuation(energy) * sheet.thickness) as f32;
@@ -125,25 +123,38 @@ impl Tables {
         }
     }
 
-    fn add_bands(&mut self, weights: &[f64], signal: Signal, energies: &Energies) {
+    fn add_bands(
+        &mut self,
+        weights: &[f64],
+        signal: Signal,
+        energies: &Energies,
+        fittings: &Fittings,
+    ) {
         let signal_at = |node: usize| {
+            let depth = self.absorber.get(node).copied().unwrap_or_default();
             weights[node]
+                * fittings.primary_share(energies, node, depth)
                 * match signal {
                     Signal::Energy => electronvolts(energies.energy(node as u32)).into(),
                     Signal::Counts => 1.0,
                     Signal::Kerma => f64::from(self.kerma[node]),
                 }
         };
+        let signals: Vec<_> = (0..weights.len()).into_par_iter().map(signal_at).collect();
         let bands = (0..weights.len()).step_by(BAND_NODES).filter_map(|first| {
             let nodes = first..weights.len().min(first + BAND_NODES);
-            let signal: f64 = nodes.clone().map(signal_at).sum();
+            let signal: f64 = signals[nodes.clone()].iter().sum();
             let mean = |row: &[f32]| {
-                let terms = nodes.clone().map(|node| signal_at(node) * f64::from(row[node]));
+                let terms = nodes.clone().map(|node| signals[node] * f64::from(row[node]));
                 (terms.sum::<f64>() / signal) as f32
             };
             (signal > 0.0).then(|| {
                 let absorber = if self.absorber.is_empty() { 0.0 } else { mean(&self.absorber) };
-                let materials = self.attenuation.chunks(weights.len()).map(mean);
+                let materials = self
+                    .attenuation
+                    .chunks(weights.len())
+                    .chain(fittings.bowtie_attenuation())
+                    .map(mean);
                 [signal as f32, absorber].into_iter().chain(materials).collect()
             })
         });
@@ -154,7 +165,7 @@ impl Tables {
 }
 
 /// The random words below this have that probability.
-fn threshold(probability: f64) -> u32 {
+pub(super) fn threshold(probability: f64) -> u32 {
     (probability * 2f64.powi(32)).round() as u32
 }
 

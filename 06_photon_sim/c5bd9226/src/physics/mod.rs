@@ -5,6 +5,8 @@ mod elements;
 mod material;
 mod spectrum;
 
+use std::sync::LazyLock;
+
 pub use elements::{Coefficients, Element, KShell};
 pub use material::Material;
 pub use spectrum::{Bin, Spectrum};
@@ -23,6 +25,12 @@ pub fn check_energy(energy: f64) -> common::Result<f64> {
         "{energy} keV is outside the tables, which cover {lowest} to {highest} keV"
     );
     Ok(energy)
+}
+
+/// The air kerma of one photon per cm2, in eV/g.
+pub(crate) fn air_kerma(energy: f64) -> f64 {
+    static AIR: LazyLock<Material> = LazyLock::new(|| Material::named("air").expect("built in"));
+    1e3 * energy * AIR.coefficients(energy).energy_absorption / AIR.density
 }
 
 /// The cells of each row of an embedded table.

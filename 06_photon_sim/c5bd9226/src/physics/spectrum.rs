@@ -66,6 +66,16 @@ impl Spectrum {
         Ok(Self { bins, fluence: None })
     }
 
+    /// The same from a tube that gives so many photons per cm2 and mAs at 1 m.
+    pub fn with_fluence(self, fluence: f64) -> Self {
+        Self { fluence: Some(fluence), ..self }
+    }
+
+    /// The air kerma of one photon per cm2, in eV/g.
+    pub fn air_kerma(&self) -> f64 {
+        self.bins.iter().map(|bin| bin.weight * super::air_kerma(bin.centre())).sum()
+    }
+
     /// What passes `thickness` cm of `material`.
     pub fn filtered(&self, material: &Material, thickness: f64) -> Result<Self> {
         let passed = |bin: &Bin| {

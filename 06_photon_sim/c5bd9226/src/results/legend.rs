@@ -5,18 +5,18 @@ use std::ops::Range;
 use common::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::GRAY_PER_EV_G;
+use super::{Additions, GRAY_PER_EV_G};
 use crate::model::{Beam, Model};
-use crate::scene::{Detector, Dose, Patch, Rays, Scene, Signal};
+use crate::scene::{Detector, Dose, Patch, Rays, Scan, Scene, Signal};
 use crate::tally::Layout;
 use crate::{cpu, mass};
 
-/// A material or a region.
+/// A material, a region or an organ.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Site {
     /// As in the scene.
     pub name: String,
-    /// Which of the two it is.
+    /// Whether it is one of the last two.
     pub is_region: bool,
     /// Its grams, unless it has no end.
     pub mass: Option<f64>,
@@ -76,6 +76,9 @@ pub struct Legend {
     pub scanner_affine: Option<[[f32; 4]; 3]>,
     /// The photons that a tube sends into the field per mAs.
     pub photons_per_mas: Option<f64>,
+    /// What organs and scans add.
+    #[serde(default, skip_serializing_if = "Additions::are_empty")]
+    pub additions: Additions,
     /// The expected signal of each pixel with nothing in the beam, under full physics.
     #[serde(skip)]
     pub flat_field: Vec<f32>,
@@ -117,10 +120,27 @@ impl Legend {
             patches: patches.collect::<Result<_>>()?,
             voxel_counts: volume.map(|volume| volume.grid().counts),
             scanner_affine: volume.and_then(|volume| volume.scanner_affine),
-            photons_per_mas: fluence.map(|at_1_m| at_1_m * 1e4 * Beam::solid_angle(scene)),
+            photons_per_mas: fluence.map(|at_1_m| {
+                at_1_m * 1e4 * Beam::solid_angle(scene) * model.fittings.transmission
+            }),
+            additions: Additions {
+                organs: model.organs().map_or(0, |organs| organs.names.len()),
+                total_mas: scene
+                    .scanner
+                    .scan
+                    .as_ref()
+                    .filter(|_| model.is_scan)
+                    .and_then(Scan::total_mas),
+                orbit: None,
+            },
             flat_field: Vec::new(),
             voxel_masses: volume.map_or(Vec::new(), mass::of_voxels),
         })
+    }
+
+    /// The mGy of the whole scan for each Gy a photon, if its mAs are known.
+    pub fn milligray_scale(&self) -> Option<f64> {
+        Some(1e3 * self.photons_per_mas? * self.additions.total_mas?)
     }
 
     /// The unit of the images, and how many of it one unit of the tallies is.
@@ -154,5 +174,9 @@ fn sites(model: &Model) -> Vec<Site> {
         is_region,
         mass: mass.is_finite().then_some(mass),
     });
-    sites.collect()
+    let organs = model.volume().zip(model.organs()).into_iter().flat_map(|(volume, organs)| {
+        let masses = organs.names.iter().zip(mass::of_organs(volume, organs));
+        masses.map(|(name, mass)| Site { name: name.clone(), is_region: true, mass: Some(mass) })
+    });
+    sites.chain(organs).collect()
 }

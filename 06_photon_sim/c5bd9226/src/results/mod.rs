@@ -1,9 +1,11 @@
 //! From tallies to physical quantities with their standard errors, all per source photon.
 
 mod legend;
+mod scan;
 
 pub use legend::{Block, Legend, Site};
 use rayon::prelude::*;
+pub use scan::{Additions, Orbit, Projection};
 
 use crate::scene::Signal;
 use crate::tally::{BATCHES, Class, SQUARE_SHIFT, Tallies};

@@ -3,6 +3,7 @@
 mod head;
 mod hounsfield;
 mod imager;
+mod scanner;
 mod solid;
 mod volume;
 
@@ -10,10 +11,12 @@ use std::sync::Arc;
 
 use glam::DVec2;
 pub use head::Head;
+pub use hounsfield::{Calibration, CtRange};
 pub use imager::{Detector, Emission, Filter, Rays, Rectangle, Signal, Source, View};
+pub use scanner::{AntiScatterGrid, Bowtie, Scan, Scanner};
 pub use solid::{Shape, Solid, rotation};
 pub(crate) use volume::place_in;
-pub use volume::{Grid, Volume, Voxels};
+pub use volume::{Grid, Organs, Volume, Voxels};
 
 use crate::physics::Material;
 
@@ -123,6 +126,8 @@ pub struct Scene {
     pub regions: Vec<Region>,
     /// Where the detector's signal is summed.
     pub patches: Vec<Patch>,
+    /// The real parts of source and detector, and their motion in a scan.
+    pub scanner: Scanner,
 }
 
 impl Scene {
@@ -145,13 +150,14 @@ impl Scene {
             dose: Dose::default(),
             regions: Vec::new(),
             patches: Vec::new(),
+            scanner: Scanner::default(),
         }
     }
 
     /// The scene with nothing in the beam, whose image is the flat field.
     pub fn emptied(&self) -> Self {
         let open = Self::new(self.source.clone(), self.detector.clone());
-        Self { physics: self.physics, view: self.view, ..open }
+        Self { physics: self.physics, view: self.view, scanner: self.scanner.clone(), ..open }
     }
 
     /// The scene less the parts called `name`.

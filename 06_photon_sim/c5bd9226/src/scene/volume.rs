@@ -115,12 +115,27 @@ impl Voxels {
     }
 }
 
+/// Sets of voxels whose dose is tallied, whatever they are made of.
+#[derive(Debug)]
+pub struct Organs {
+    /// What the results call each.
+    pub names: Vec<String>,
+    /// For each voxel, its organ's place among the names plus 1, or 0.
+    pub labels: Vec<u8>,
+}
+
+impl Organs {
+    /// The most organs.
+    pub const MAX: usize = u8::MAX as usize;
+}
+
 /// A grid of voxels, each of one material.
 #[derive(Debug)]
 pub struct Volume {
     pub(super) grid: Grid,
     pub(super) palette: Vec<Material>,
     pub(super) voxels: Voxels,
+    pub(super) organs: Option<Organs>,
     /// The affine of the NIfTI file that it came from, which a map of its dose is given too.
     pub scanner_affine: Option<[[f32; 4]; 3]>,
 }
@@ -132,7 +147,13 @@ impl Volume {
         ensure!(labels.len() == grid.voxel_count(), "the labels do not fill the grid");
         let highest = labels.iter().copied().max().unwrap_or_default();
         ensure!(usize::from(highest) < palette.len(), "label {highest} has no material");
-        Ok(Self { grid, palette, voxels: Voxels::Labels(labels), scanner_affine: None })
+        Ok(Self {
+            grid,
+            palette,
+            voxels: Voxels::Labels(labels),
+            organs: None,
+            scanner_affine: None,
+        })
     }
 
     /// Gives each voxel the material of the last part that holds its centre, or else `background`.
@@ -163,6 +184,20 @@ impl Volume {
             });
         }
         Self::from_labels(grid, palette, labels)
+    }
+
+    /// The same with `organs`.
+    pub fn with_organs(self, organs: Organs) -> Result<Self> {
+        ensure!(organs.labels.len() == self.grid.voxel_count(), "the organs do not fill the grid");
+        let highest = organs.labels.iter().copied().max().unwrap_or_default();
+        ensure!(usize::from(highest) <= organs.names.len(), "organ {highest} has no name");
+        ensure!(organs.names.len() <= Organs::MAX, "there may be {} organs", Organs::MAX);
+        Ok(Self { organs: Some(organs), ..self })
+    }
+
+    /// Its organs, if it has any.
+    pub fn organs(&self) -> Option<&Organs> {
+        self.organs.as_ref()
     }
 
     /// Where its voxels are.

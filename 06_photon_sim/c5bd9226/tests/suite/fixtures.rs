@@ -81,9 +81,15 @@ pub fn assert_standard(what: &str, deviations: impl IntoIterator<Item = f64>) {
     );
 }
 
+/// Aluminium, from 1 mm on the central ray to 21 mm at 10 degrees.
+pub fn bowtie() -> photon_sim::scene::Bowtie {
+    let material = photon_sim::physics::Material::named("aluminium").unwrap();
+    photon_sim::scene::Bowtie { material, angles: vec![0.0, 10.0], thicknesses: vec![0.1, 2.1] }
+}
+
 /// Scenes that between them take every branch of the kernels.
 pub fn varied_scenes() -> Vec<(&'static str, Scene)> {
-    use photon_sim::scene::{Dose, Grid, Volume, rotation};
+    use photon_sim::scene::{Dose, Grid, Organs, Volume, rotation};
     let head = "[head]\nhaemorrhage = true\nfracture = true\nfragment = true\n";
     let voxels = format!("{head}[voxelise]\nvoxels = [40, 47, 50]\nspacing = 0.4\n");
     let regions = "region = [
@@ -118,6 +124,19 @@ pub fn varied_scenes() -> Vec<(&'static str, Scene)> {
     let mut turned = Scene { volume: ct(tilted), ..imaged("", "[view]\nangle = 35") };
     turned.detector.signal = photon_sim::scene::Signal::Counts;
 
+    let mut scanner = scene(
+        "source = { position = [0, 0, -50], kvp = 100, focal_spot = [0.4, 0.2] }
+        [detector]
+        centre = [0, 0, 20]\nsize = 24\npixels = 16\nk_escape = true
+        absorber = { material = 'csi', thickness = 0.06 }
+        grid = { ratio = 8, strips_per_cm = 40, strip_thickness = 0.005, interspace = 'aluminium' }",
+    );
+    scanner.scanner.bowtie = Some(bowtie());
+    let labels = (0..grid.voxel_count()).map(|voxel| (voxel / 1000 % 3) as u8).collect();
+    let organs = Organs { names: vec!["a".into(), "b".into()], labels };
+    let body = Volume::from_hounsfield(grid, &numbers).unwrap().with_organs(organs).unwrap();
+    scanner.volume = Some(body.into());
+
     vec![
         ("nothing", imaged("", "")),
         ("solids", sample("head.toml")),
@@ -132,6 +151,7 @@ pub fn varied_scenes() -> Vec<(&'static str, Scene)> {
             Scene { volume: ct(grid), dose: Dose::Voxel, ..imaged("", implant) },
         ),
         ("pencil", sample("tg195_case2_pencil.toml")),
+        ("scanner", scanner),
         ("course", photon_sim::samples::course()),
     ]
 }

@@ -35,7 +35,7 @@ fn table(name: &str) -> Vec<Vec<String>> {
 }
 
 /// A column of one of the outside tables of spectra, read as a user's file is.
-fn spectrum(file: &str, column: &str) -> Emission {
+pub fn spectrum(file: &str, column: &str) -> Emission {
     let path = outside_data("06_photon_sim").join(file);
     let source = format!("spectrum = {path:?}\ncolumn = '{column}'");
     scene(&IMAGER.replace("energy = 60", &source)).source.emission

@@ -4,13 +4,15 @@ use common::table::Reading;
 use common::{Result, parse};
 use glam::{DVec2, DVec3};
 
-use super::{Reader, Section, Value, rectangle};
+use super::{Reader, Section, Value, physics, rectangle};
 use crate::files::spectrum;
 use crate::model::{Beam, Screen};
 use crate::physics::Spectrum;
-use crate::scene::{Detector, Emission, Filter, Rays, Rectangle, Scene, Signal, Source, View};
+use crate::scene::{
+    Detector, Emission, Filter, Physics, Rays, Rectangle, Scene, Signal, Source, View,
+};
 
-const SOURCE_KEYS: [&str; 10] = [
+const SOURCE_KEYS: [&str; 14] = [
     "type",
     "position",
     "direction",
@@ -21,8 +23,13 @@ const SOURCE_KEYS: [&str; 10] = [
     "spectrum",
     "column",
     "filters",
+    "focal_spot",
+    "bowtie",
+    "fluence",
+    "air_kerma",
 ];
-const DETECTOR_KEYS: [&str; 7] = ["centre", "normal", "up", "size", "pixels", "signal", "absorber"];
+const DETECTOR_KEYS: [&str; 9] =
+    ["centre", "normal", "up", "size", "pixels", "signal", "absorber", "grid", "k_escape"];
 const MAX_FILTERS: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -63,6 +70,14 @@ impl Reader<'_> {
         scene.view = root.or("view", scene.view, |value| view(value, scene.view))?;
         panel.required("pixels")?.blame(Screen::new(&scene))?;
         panel.whole.blame(Beam::new(&scene))?;
+        self.add_fittings(&source, &panel, &mut scene, reading)?;
+        scene.physics = root.or("physics", scene.physics, physics)?;
+        if scene.detector.absorber.is_none() {
+            panel.forbid(&["k_escape"], "it needs an `absorber`")?;
+        }
+        let fluoresces = matches!(scene.physics, Physics::Full { fluorescence: true, .. });
+        scene.scanner.has_k_escape = panel.or("k_escape", fluoresces, Value::flag)?;
+        root.optional("scan", |scan| self.add_scan(scan, &mut scene, reading))?;
         Ok(scene)
     }
 

@@ -1,22 +1,18 @@
-//! The materials, solids and voxels of a scene.
+//! The materials and solids of a scene.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use common::{InFile, Result, ensure, parse};
+use common::table::Reading;
+use common::{Result, ensure, parse};
 use glam::{DMat3, DVec3};
 
 use super::{Reader, Section, Value};
-use crate::files::volume::Samples;
 use crate::model::{MAX_MATERIALS, MAX_SOLIDS};
 use crate::physics::{Element, Material};
 use crate::scene::{Grid, Head, Part, Scene, Shape, Solid, Volume, rotation};
 
 pub(super) const SOLID_KEYS: [&str; 8] =
     ["name", "type", "centre", "rotation", "size", "radius", "length", "thickness"];
-const VOLUME_KEYS: [&str; 6] = ["file", "labels", "hounsfield", "spacing", "centre", "rotation"];
-/// A label must survive the trip through `f32`.
-const MAX_LABEL: u32 = 1 << 24;
 
 impl Reader<'_> {
     pub(super) fn define_materials(&mut self, root: &Section) -> Result<()> {
@@ -60,12 +56,15 @@ impl Reader<'_> {
 
     /// The material that `value` names: the scene's own, or a built-in one.
     pub(super) fn material(&self, value: Value) -> Result<Material> {
-        let name = value.text()?;
-        let own = self.materials.iter().find(|material| material.name.eq_ignore_ascii_case(name));
-        own.map_or_else(|| value.blame(Material::named(name)), |material| Ok(material.clone()))
+        value.blame(material_named(&self.materials, value.text()?))
     }
 
-    pub(super) fn add_matter(&self, root: &Section, scene: &mut Scene) -> Result<()> {
+    pub(super) fn add_matter(
+        &self,
+        root: &Section,
+        scene: &mut Scene,
+        reading: &mut Reading,
+    ) -> Result<()> {
         scene.parts = root.or("head", Vec::new(), head)?;
         let shapes = root.list("shape", MAX_SOLIDS - scene.parts.len(), |value| {
             let section = value.section(&[&SOLID_KEYS[..], &["material"]].concat())?;
@@ -79,7 +78,7 @@ impl Reader<'_> {
         if scene.voxelise.is_some() {
             root.forbid(&["volume"], "a scene with [voxelise] cannot have one")?;
         }
-        scene.volume = root.optional("volume", |value| self.volume(value))?.map(Arc::new);
+        scene.volume = root.optional("volume", |value| self.volume(value, reading))?.map(Arc::new);
         Ok(())
     }
 
@@ -89,7 +88,8 @@ impl Reader<'_> {
         let centre = section.or("centre", scene.view.centre, Value::point)?;
         let (detector, pivot) = (&scene.detector, scene.view.centre);
         let farthest = scene.source.position.distance(pivot).max(detector.centre.distance(pivot));
-        let reach = farthest + detector.size.length() + centre.distance(pivot);
+        let travel = scene.scanner.scan.as_ref().map_or(0.0, |scan| (scan.feed * scan.turns).abs());
+        let reach = farthest + detector.size.length() + centre.distance(pivot) + travel;
         let size = section.or("size", [2.0 * reach; 3], |size| size.each(Value::length))?;
         Ok(Part {
             name: "world".into(),
@@ -97,40 +97,12 @@ impl Reader<'_> {
             material: self.material(section.required("material")?)?,
         })
     }
+}
 
-    fn volume(&self, value: Value) -> Result<Volume> {
-        let section = value.section(&VOLUME_KEYS)?;
-        let labels = match section.one_of(&["labels", "hounsfield"])? {
-            ("labels", labels) => Some(self.labels(labels)?),
-            (_, flag) if flag.flag()? => None,
-            (_, flag) => return flag.refuse("give `labels` in its place"),
-        };
-        let (centre, turn) = (section.optional("centre", Value::point)?, turn(&section)?);
-        let path = self.file(section.required("file")?)?;
-        let mut samples = if Samples::needs_spacing(&path) {
-            Samples::from_npy(&path, section.required("spacing")?.each(Value::length)?.into())?
-        } else {
-            section.forbid(&["spacing"], "a NIfTI file has its own")?;
-            Samples::from_nifti(&path)?
-        };
-        let centre = centre.unwrap_or(samples.grid.bounds().placement.translation);
-        samples.grid.placement.matrix3 = turn * samples.grid.placement.matrix3;
-        samples.grid = samples.grid.centred_on(centre);
-        samples.into_volume(labels.as_ref()).in_file(&path)
-    }
-
-    fn labels(&self, value: Value) -> Result<BTreeMap<u32, Material>> {
-        let mut labels = BTreeMap::new();
-        for entry in value.entries()? {
-            let Some(label) = entry.key.parse().ok().filter(|&label| label < MAX_LABEL) else {
-                return entry.refuse(format_args!("a label is a whole number below {MAX_LABEL}"));
-            };
-            if labels.insert(label, self.material(entry)?).is_some() {
-                return entry.refuse("the label is given twice");
-            }
-        }
-        Ok(labels)
-    }
+/// One of the scene's `own` materials, or a built-in one.
+pub(super) fn material_named(own: &[Material], name: &str) -> Result<Material> {
+    let own = own.iter().find(|material| material.name.eq_ignore_ascii_case(name));
+    own.cloned().map_or_else(|| Material::named(name), Ok)
 }
 
 fn head(value: Value) -> Result<Vec<Part>> {
@@ -140,7 +112,7 @@ fn head(value: Value) -> Result<Vec<Part>> {
     Head { haemorrhage, fracture: is_on("fracture")?, fragment: is_on("fragment")? }.parts()
 }
 
-fn turn(section: &Section) -> Result<DMat3> {
+pub(super) fn turn(section: &Section) -> Result<DMat3> {
     let degrees =
         section.or("rotation", [0.0; 3], |value| value.array(|angle| angle.number(Ok)))?;
     Ok(rotation(degrees.into()))

@@ -2,7 +2,9 @@
 
 mod imager;
 mod matter;
+mod scanner;
 mod section;
+mod volume;
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
@@ -19,9 +21,9 @@ use crate::physics::{Material, check_energy};
 use crate::results::Block;
 use crate::scene::{Dose, Patch, Physics, Rectangle, Region, Scene};
 
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 16] = [
     "photons", "seed", "dose", "physics", "source", "detector", "view", "material", "world",
-    "volume", "head", "shape", "voxelise", "region", "patch",
+    "volume", "head", "shape", "voxelise", "region", "patch", "scan",
 ];
 
 /// Reads a scene, and the files that it names.
@@ -53,10 +55,9 @@ fn parse_with(text: &str, folder: &Path, reading: &mut Reading) -> Result<Loaded
     reader.define_materials(&root)?;
 
     let mut scene = reader.imager(&root, reading)?;
-    reader.add_matter(&root, &mut scene)?;
+    reader.add_matter(&root, &mut scene, reading)?;
     scene.photons = root.or("photons", scene.photons, |n| n.numeral(parse::positive_count))?;
     scene.seed = root.or("seed", scene.seed, |seed| seed.numeral(parse::count))?;
-    scene.physics = root.or("physics", scene.physics, physics)?;
     add_tallies(&root, &mut scene)?;
     let mut warnings = document.warnings.take();
     warnings.append(&mut reading.warnings);
@@ -96,6 +97,10 @@ fn add_tallies(root: &Section, scene: &mut Scene) -> Result<()> {
     })?;
     if scene.dose == Dose::None {
         root.forbid(&["region"], "it would tally nothing with dose = \"none\"")?;
+    }
+    let has_organs = scene.volume.as_ref().is_some_and(|volume| volume.organs().is_some());
+    if scene.dose == Dose::None && has_organs {
+        root.forbid(&["dose"], "the volume's organs need dose tallies")?;
     }
     let mut names = Vec::new();
     let mut new_name = |section: &Section| {
