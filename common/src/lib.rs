@@ -16,6 +16,7 @@ pub mod output;
 pub mod params;
 pub mod parse;
 pub mod pipeline;
+pub mod plot;
 pub mod primitives;
 pub mod program;
 #[cfg(feature = "python")]

@@ -34,6 +34,9 @@ DEVICE bool in_any_grid(const Scene& scene, Vec3 base, Vec3 offset) {
     for (i32 i = 0; i < ALL_GRIDS; ++i) {
         is_inside |= scene.grids[i].holds(scene.grids[i].site(base, offset));
     }
+#pragma unroll 1
+    for (i32 i = 0; i < (HAS_WAVE_MAPS ? WAVES : 0); ++i)
+        is_inside |= scene.waves[i].holds(base, offset);
     return is_inside;
 }
 

@@ -41,7 +41,7 @@ struct Gyration {
     __device__ Vec3 lab_offset() const { return scene.frame.to_lab(state.offset); }
 
     /// The velocity at the time of the position.
-    __device__ Vec3 velocity() const {
+    __device__ Vec3 velocity(u64) const {
         return scene.frame.to_lab(Rotation(state.kick * Real(0.5))(state.u)) * (1 / scene.dt);
     }
 };

@@ -15,16 +15,30 @@ struct Leapfrog {
     __device__ Leapfrog(const Scene& scene, const Crossings& found, u32 particle, State state)
         : scene(scene), found(found), particle(particle), state(state) {}
 
-    /// Pushes u, which is half a step behind the position, to `ahead` steps before it.
-    __device__ __forceinline__ Pushed push_to(Real ahead, Real slow, bool& in_grid) {
+    /// Pushes u, which is half a step behind the position, to `ahead` steps before it, at the time
+    /// of `step`.
+    __device__ __forceinline__ Pushed push_to(u64 step, Real ahead, Real slow, bool& in_grid) {
         const Sweep sweep = {state.u * (scene.dt * slow), ahead};
-        const Vec3 b = magnetic.at(scene.magnetic, scene.grids, scene.elements, state.base,
-                                   state.offset, sweep, in_grid);
-        const Vec3 e = electric.at(scene.electric, scene.grids + MagneticReader::GRIDS,
-                                   scene.elements + MagneticReader::ELEMENTS, state.base,
-                                   state.offset, sweep, in_grid);
+        Vec3 b = magnetic.at(scene.magnetic, scene.grids, scene.elements, state.base, state.offset,
+                             sweep, in_grid);
+        Vec3 e = electric.at(scene.electric, scene.grids + MagneticReader::GRIDS,
+                             scene.elements + MagneticReader::ELEMENTS, state.base, state.offset,
+                             sweep, in_grid);
+#pragma unroll 1
+        for (i32 i = 0; i < WAVES; ++i) {
+            const Wave& wave = scene.waves[i];
+            const Vec3 own =
+                wave.felt(scene.wave_nodes, state.base, state.offset, sweep) * wave.amplitude(step);
+            in_grid |= wave.holds(state.base, state.offset);
+            if (wave.is_electric) {
+                e = e + own;
+            } else {
+                b = b + own;
+            }
+        }
         const Real kick = state.kick * (ahead + Real(0.5));
-        return push<ElectricReader::EXISTS>(state.u, slow, e * kick, b * kick);
+        return push < ElectricReader::EXISTS ||
+               ELECTRIC_WAVES > (state.u, slow, e * kick, b * kick);
     }
 
     /// Takes `steps` steps, of which the first has the number `first`.
@@ -54,8 +68,12 @@ struct Leapfrog {
 
     /// Pushes and moves. Returns whether the particle stops.
     __device__ __forceinline__ bool take_step(u64 step, Real& slow, Real& free_path) {
-        bool in_grid = ALL_GRIDS == 0;
-        const Pushed pushed = push_to(0.5, slow, in_grid);
+        if (waits()) {
+            state.flags -= WAITING_STEP;
+            return false;
+        }
+        bool in_grid = ALL_GRIDS == 0 && !HAS_WAVE_MAPS;
+        const Pushed pushed = push_to(step, 0.5, slow, in_grid);
         if (!in_grid) state.flags |= WAS_OUTSIDE_GRID;
         state.u = pushed.u;
         state.sharpest = fmax(state.sharpest, pushed.sharpness);
@@ -80,14 +98,20 @@ struct Leapfrog {
         return !is_inside && state.flags & WAS_IN_GRID;
     }
 
-    __device__ void fold() { state.offset = absorb(state.base, state.offset); }
+    /// Until it starts, it is shown at its base, and its offset is the way to its first step.
+    __device__ bool waits() const { return START_TIMES && state.flags >= WAITING_STEP; }
 
-    __device__ Vec3 lab_offset() const { return state.offset; }
+    __device__ void fold() {
+        if (!waits()) state.offset = absorb(state.base, state.offset);
+    }
 
-    /// The velocity at the time of the position.
-    __device__ __forceinline__ Vec3 velocity() {
+    __device__ Vec3 lab_offset() const { return waits() ? Vec3{0, 0, 0} : state.offset; }
+
+    /// The velocity at the time of the position, which is that of `step`.
+    __device__ __forceinline__ Vec3 velocity(u64 step) {
+        if (waits()) return {0, 0, 0};
         bool in_grid = false;
-        const Vec3 u = push_to(0, slowdown(state.u), in_grid).u;
+        const Vec3 u = push_to(step, 0, slowdown(state.u), in_grid).u;
         return u * slowdown(u);
     }
 };

@@ -1,8 +1,7 @@
 // All that the particles move through.
 #pragma once
-#include "element.cuh"
-#include "grid.cuh"
 #include "surface.cuh"
+#include "wave.cuh"
 
 /// The kernel's argument. The magnetic field's grids and elements come before the electric one's.
 struct Scene {
@@ -13,6 +12,8 @@ struct Scene {
     const Element* elements;
     const Surface* surfaces;
     Grid grids[MAX_GRIDS];
+    const Wave* waves;
+    const float* wave_nodes;
 };
 
 /// One thread's access to a field with so many parts of each kind.

@@ -5,6 +5,8 @@
 constexpr u32 STOPPED = 1;
 constexpr u32 WAS_IN_GRID = 2;
 constexpr u32 WAS_OUTSIDE_GRID = 4;
+/// The flags from this bit on count the steps before the particle starts.
+constexpr u32 WAITING_STEP = 8;
 
 /// The fields are explained in state.rs.
 struct alignas(16) State {

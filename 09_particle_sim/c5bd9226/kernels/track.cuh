@@ -1,9 +1,10 @@
-// The time loop, which all tracking kernels share. The host defines, in gpu/variant.rs:
+// The time loop, which all tracking kernels share. The host defines, in gpu/config.rs:
 //   Real, Word, Stored   the type to compute in, the integer of its size, and the type of records
 //   PUSHER               a Scheme
 //   MAGNETIC_PARTS, ELECTRIC_PARTS   the arguments of each field's FieldReader
 //   SURFACES, STOPS_OUTSIDE, TURNED  how many surfaces, and whether particles stop outside the
 //                                    grids, and whether any part has other axes than the lab's
+//   ELECTRIC_WAVES, START_TIMES      whether any Wave is electric, and any particle starts late
 //   VELOCITIES           whether they are recorded
 //   FOLD_STEPS           the steps after which an offset is folded into its base
 //   TUNED, MOTION, LOOKUP, STAGE, THREADS, UNROLL, BURST   tuning, which `Variant` explains
@@ -41,7 +42,8 @@ DEVICE void follow(Motion& motion, const Span& span, Writer& positions, Writer& 
     for (u32 done = 0;;) {
         if (until_record == 0) {
             positions.write(stored_sum(motion.state.base, motion.lab_offset()));
-            if (VELOCITIES) velocities.write(stored_sum(motion.velocity(), {0, 0, 0}));
+            if (VELOCITIES)
+                velocities.write(stored_sum(motion.velocity(span.first_step + done), {0, 0, 0}));
             until_record = span.interval;
         }
         if (done == span.steps) return;

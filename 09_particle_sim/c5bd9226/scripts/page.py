@@ -4,10 +4,10 @@ import base64
 import json
 from pathlib import Path
 
-from tracks import COLOURS, Array, Tracks, bounds
+from tracks import COLOURS, Array, Tracks, bounds, side_by_side
 
 VIEWER = Path(__file__).parent / "viewer"
-SCRIPTS = ("camera.js", "renderer.js", "controls.js")
+SCRIPTS = ("camera.js", "renderer.js", "rulers.js", "controls.js")
 
 
 def encode(array: Array, dtype: str) -> str:
@@ -15,9 +15,9 @@ def encode(array: Array, dtype: str) -> str:
     return base64.b64encode(array.astype(dtype).tobytes()).decode()
 
 
-def render(tracks: Tracks, title: str, trail: int | None, view: tuple[float, float]) -> str:
+def render(tracks: Tracks, title: str, trail: int | None, view: tuple[float, float] | None) -> str:
     """The text of the page."""
-    starts = tracks.points[:, :1]
+    starts, shifts = tracks.points[:, :1], side_by_side(tracks)
     data = {
         "title": title,
         "description": tracks.description,
@@ -25,6 +25,10 @@ def render(tracks: Tracks, title: str, trail: int | None, view: tuple[float, flo
         "records": tracks.points.shape[1],
         "stride": tracks.stride,
         "secondsPerRecord": tracks.seconds_per_record,
+        "lastRecord": tracks.last_record,
+        "firstSeconds": tracks.first_seconds,
+        "skipping": tracks.skipping,
+        "shifts": None if shifts is None else shifts.tolist(),
         "charges": tracks.charges,
         "outlines": tracks.outlines,
         "bounds": [corner.tolist() for corner in bounds(tracks)],

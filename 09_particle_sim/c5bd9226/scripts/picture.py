@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 from mpl_toolkits.mplot3d.art3d import Line3DCollection
 from mpl_toolkits.mplot3d.axes3d import Axes3D
-from tracks import COLOURS, Array, Tracks, bounds
+from tracks import COLOURS, Array, Tracks, bounds, side_by_side
 
 CHARGE_NAMES = {"+": "positive", "-": "negative", "0": "neutral"}
 
@@ -58,7 +58,12 @@ def save(
     figure.add_axes(axes)
     axes.view_init(*view)
     points, colours, hits = tracks.points, colours_of(tracks), tracks.hits
-    if tracks.focus is None:
+    shifts = side_by_side(tracks)
+    if tracks.focus is None and shifts is not None:
+        points, title = points + shifts[:, None], f"{title}, with the paths moved side by side"
+        hits = np.c_[hits[:, :3] + shifts[hits[:, 4].astype(int)], hits[:, 3:]]
+        frame_axes(axes, points.min(axis=(0, 1)), points.max(axis=(0, 1)))
+    elif tracks.focus is None:
         frame_axes(axes, *bounds(tracks))
         for outline in tracks.outlines:
             for line in outline["lines"]:
@@ -69,6 +74,12 @@ def save(
         frame_axes(axes, points[0].min(axis=0), points[0].max(axis=0))
     signs = [sign for sign in CHARGE_NAMES if sign in (tracks.charges or "")]
     keys = [Line2D([], [], color=COLOURS[sign], label=CHARGE_NAMES[sign]) for sign in signs]
+    roles = {outline["role"]: "-" for outline in tracks.outlines} | (
+        {"hit": "."} if len(hits) else {}
+    )
+    keys += [
+        axes.plot([], [], mark, color=COLOURS[role], label=role)[0] for role, mark in roles.items()
+    ]
     figure.legend(handles=keys, loc="upper right", frameon=False, fontsize=9)
     caption = figure.text(0.02, 0.97, "", va="top")
 
@@ -80,13 +91,22 @@ def save(
     (marks,) = axes.plot([], [], [], ".", color=COLOURS["hit"], markersize=1, alpha=0.7)
 
     def show(record: int) -> None:
-        trails.set_segments(points[:, max(0, record - length) : record + 1])
+        recent = points[:, max(0, record - length) : record + 1]
+        # Each dot is a line of no length.
+        trails.set_segments(
+            recent.reshape(-1, 1, 3).repeat(2, axis=1) if tracks.skipping else recent
+        )
+        if tracks.skipping:
+            trails.set(
+                color=colours.repeat(recent.shape[1], axis=0), linewidth=1.5, capstyle="round"
+            )
         heads.set_offsets(points[:, record, :2])
         heads.set_3d_properties(points[:, record, 2], "z")
         marks.set_data_3d(*hits[hits[:, 3] <= record, :3].T)
-        seconds = tracks.seconds_per_record
-        time = EngFormatter("s", 1)(record * seconds) if seconds else None
-        caption.set_text(f"{title}\n{time or f'record {record * tracks.stride}'}")
+        number, seconds = tracks.record_numbers[record], tracks.seconds_per_record
+        since = number / tracks.stride * (seconds or 0)
+        time = EngFormatter("s", 1)(tracks.first_seconds + since) if seconds else f"record {number}"
+        caption.set_text(f"{title}\n{time}" + ("; records skip turns" if tracks.skipping else ""))
 
     if frames is None:
         show(records - 1)

@@ -35,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--max-particles", type=positive, default=5000, metavar="N", help="[default: 5000]")
     add("--max-records", type=positive, default=4000, metavar="N", help="[default: 4000]")
     add("--frames", type=positive, default=80, metavar="N", help="of a GIF [default: 80]")
-    add("--view", type=float, nargs=2, default=(20, -60), metavar=("ELEVATION", "AZIMUTH"))
+    add("--view", type=float, nargs=2, metavar=("ELEVATION", "AZIMUTH"))
     arguments = parser.parse_args()
     arguments.output = arguments.output or arguments.trajectory.with_suffix(".html")
     if arguments.output.suffix.lower() not in (".html", ".gif", ".png"):
@@ -62,9 +62,13 @@ def visualize(arguments: argparse.Namespace) -> None:
             import picture  # The page does without Matplotlib.
 
             frames = arguments.frames if output.suffix.lower() == ".gif" else None
-            picture.save(tracks, partial, title, arguments.trail, arguments.view, frames)
+            picture.save(
+                tracks, partial, title, arguments.trail, arguments.view or (20, -60), frames
+            )
         partial.replace(output)
     print(f"{output}: {tracks.description}", file=sys.stderr)
+    if tracks.skipping:
+        print(tracks.skipping, file=sys.stderr)
 
 
 if __name__ == "__main__":

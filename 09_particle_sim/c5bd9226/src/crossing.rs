@@ -62,6 +62,9 @@ impl<R: Real> Model<R> {
         for grid in self.grids() {
             is_inside |= grid.holds(grid.site(base, offset));
         }
+        for wave in &self.waves {
+            is_inside |= wave.pattern.holds(base, offset);
+        }
         is_inside
     }
 

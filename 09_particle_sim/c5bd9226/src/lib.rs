@@ -1,4 +1,4 @@
-//! Tracking charged particles through static magnetic and electric fields.
+//! Tracking charged particles through magnetic and electric fields.
 //!
 //! A [`Simulation`] holds [`Particle`]s, [`fields`], [`surface`]s and [`Settings`]. The [`engine`]
 //! runs it on either device and streams the results. Below that, a [`model`] is moved through
@@ -21,12 +21,14 @@
 pub mod commands;
 pub mod cpu;
 pub mod crossing;
+pub mod driven;
 pub mod engine;
 pub mod fields;
 pub mod files;
 pub mod gpu;
 mod gyration;
 pub mod model;
+pub mod moments;
 pub mod particle;
 pub mod pusher;
 mod real;
@@ -38,12 +40,13 @@ pub mod span;
 mod stagger;
 pub mod state;
 pub mod surface;
+pub mod survey;
 pub mod tiles;
 mod vector;
 
 pub use particle::Particle;
 pub use real::Real;
 pub use settings::Settings;
-pub use simulation::Simulation;
+pub use simulation::{Additions, Simulation};
 pub use stagger::Hit;
 pub use vector::{Axes, Placement, Vec3, vec3};

@@ -2,12 +2,12 @@
 
 use rayon::prelude::*;
 
-use crate::fields::{Field, Grid, Sweep};
+use crate::fields::{Field, Grid, Moment, Sweep, Wave};
 use crate::gyration::Rotation;
 use crate::pusher::{Pushed, Scheme};
 use crate::real::Real;
 use crate::settings::Outside;
-use crate::simulation::Simulation;
+use crate::simulation::{Additions, Simulation};
 use crate::state::State;
 use crate::surface::Sheet;
 use crate::vector::{Axes, Vec3};
@@ -56,12 +56,23 @@ pub struct Model<R: Real> {
     /// Each sheet's place among the simulation's surfaces.
     pub(crate) surface_numbers: Vec<usize>,
     pub(crate) stops_outside: bool,
+    pub(crate) waves: Vec<Wave<R>>,
+    /// The time of step 0.
+    pub(crate) epoch: f64,
+    pub(crate) has_start_times: bool,
 }
 
 impl<R: Real> Model<R> {
     /// The model of a checked `simulation`. The `method` is [`Method::Leapfrog`] or the
     /// [`fastest`](Method::fastest).
     pub fn new(simulation: &Simulation, method: Method) -> Self {
+        Self::with(simulation, &Additions::default(), method)
+    }
+
+    /// The same with `additions`, which need [`Method::Leapfrog`].
+    pub fn with(simulation: &Simulation, additions: &Additions, method: Method) -> Self {
+        let (epoch, has_maps) =
+            (additions.epoch(), simulation.grid_count() > 0 || additions.has_maps());
         let Simulation { magnetic, electric, surfaces, settings, .. } = simulation;
         let mut surface_numbers: Vec<_> = (0..surfaces.len()).collect();
         surface_numbers.sort_by_key(|&number| !surfaces[number].stops);
@@ -74,7 +85,14 @@ impl<R: Real> Model<R> {
             frame: Axes::along(magnetic.uniform, 0.0).unwrap_or_default().cast(),
             sheets: surface_numbers.iter().map(|&number| Sheet::new(&surfaces[number])).collect(),
             surface_numbers,
-            stops_outside: simulation.grid_count() > 0 && settings.outside == Outside::Stop,
+            stops_outside: has_maps && settings.outside == Outside::Stop,
+            waves: additions
+                .parts
+                .iter()
+                .map(|part| part.wave(settings.substep(), epoch))
+                .collect(),
+            epoch,
+            has_start_times: !additions.start_times.is_empty(),
         }
     }
 
@@ -89,14 +107,52 @@ impl<R: Real> Model<R> {
         !self.sheets.is_empty() || self.stops_outside
     }
 
+    /// Whether any field is a map.
+    #[inline(always)]
+    pub(crate) fn has_maps(&self) -> bool {
+        self.grids().next().is_some() || self.waves.iter().any(|wave| wave.pattern.map().is_some())
+    }
+
+    /// Whether there is an electric field.
+    #[inline(always)]
+    pub(crate) fn has_e(&self) -> bool {
+        !self.electric.is_empty() || self.waves.iter().any(|wave| wave.is_electric)
+    }
+
+    /// The B and the E that a particle at `base + offset` feels.
+    #[inline(always)]
+    pub(crate) fn fields(
+        &self,
+        base: Vec3<R>,
+        offset: Vec3<R>,
+        sweep: Sweep<R>,
+        at: Moment,
+    ) -> [Vec3<R>; 2] {
+        let mut fields =
+            [self.magnetic.felt(base, offset, sweep), self.electric.felt(base, offset, sweep)];
+        for wave in &self.waves {
+            let sum = &mut fields[usize::from(wave.is_electric)];
+            *sum = *sum + wave.pattern.felt(base, offset, sweep) * wave.amplitude(at);
+        }
+        fields
+    }
+
     /// Pushes the u of `state` through `steps` of a step, in the field that it feels over `sweep`.
     #[inline(always)]
-    pub(crate) fn push(&self, state: &State<R>, sweep: Sweep<R>, steps: R) -> Pushed<R> {
-        let kick = state.kick * steps;
-        let b = self.magnetic.felt(state.base, state.offset, sweep) * kick;
-        let e = self.electric.felt(state.base, state.offset, sweep) * kick;
-        let e = Some(e).filter(|_| !self.electric.is_empty());
-        self.scheme.push(state.u, self.scheme.slowdown(state.u), e, b)
+    pub(crate) fn push(
+        &self,
+        state: &State<R>,
+        sweep: Sweep<R>,
+        steps: R,
+        at: Moment,
+    ) -> Pushed<R> {
+        let ([b, e], kick) = (self.fields(state.base, state.offset, sweep, at), state.kick * steps);
+        self.scheme.push(
+            state.u,
+            self.scheme.slowdown(state.u),
+            self.has_e().then_some(e * kick),
+            b * kick,
+        )
     }
 
     /// The move of one step at this u.
@@ -108,6 +164,7 @@ impl<R: Real> Model<R> {
     #[inline(always)]
     fn lab_offset(&self, state: &State<R>) -> Vec3<R> {
         match self.method {
+            Method::Leapfrog if state.waits() => Vec3::default(),
             Method::Leapfrog => state.offset,
             Method::Gyration => self.frame.to_lab(state.offset),
         }
@@ -116,6 +173,9 @@ impl<R: Real> Model<R> {
     /// Moves all of the offset that fits into the base.
     #[inline(always)]
     pub(crate) fn fold(&self, state: &mut State<R>) {
+        if state.waits() {
+            return;
+        }
         let lost = state.absorb(self.lab_offset(state));
         state.offset = match self.method {
             Method::Leapfrog => lost,
@@ -135,12 +195,28 @@ impl<R: Real> Model<R> {
     /// The velocity at the time of the position.
     #[inline(always)]
     pub fn velocity(&self, state: &State<R>) -> Vec3<R> {
+        self.velocity_after(state, 0)
+    }
+
+    /// The same after so many `steps`, which matters in a field that oscillates.
+    #[inline(always)]
+    pub fn velocity_after(&self, state: &State<R>, steps: u64) -> Vec3<R> {
+        if state.waits() {
+            return Vec3::default();
+        }
         let half = R::of(0.5);
         if self.method == Method::Gyration {
             let stride = Rotation::new(state.kick * half).turn(state.u);
             return self.frame.to_lab(stride) * self.dt.recip();
         }
-        let u = self.push(state, Sweep { stride: self.stride(state.u), ahead: R::zero() }, half).u;
+        let u = self
+            .push(
+                state,
+                Sweep { stride: self.stride(state.u), ahead: R::zero() },
+                half,
+                steps.into(),
+            )
+            .u;
         u * self.scheme.slowdown(u)
     }
 }

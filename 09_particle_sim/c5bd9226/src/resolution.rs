@@ -1,15 +1,13 @@
 //! Whether the time step resolves the motion, and the sub-steps that would.
 
-use common::{Result, ensure};
-use rayon::prelude::*;
+use std::f64::consts::{FRAC_PI_2, TAU};
 
-use crate::engine::{Backend, Delivery, Recording};
-use crate::fields::Sweep;
-use crate::model::{Method, Model};
-use crate::particle::LIGHT_SPEED;
+use common::{Result, ensure};
+
+use crate::engine::Backend;
 use crate::settings::{MAX_STEPS, Settings};
-use crate::simulation::Simulation;
-use crate::vector::Vec3;
+use crate::simulation::{Additions, Simulation};
+use crate::survey::{Coarseness, phase_advance};
 
 /// The omega dt that sub-steps aim at: an orbit 0.12% too wide, and a lag of 0.08% of the phase.
 const GOOD_TURN: f64 = 0.1;
@@ -21,6 +19,10 @@ const POOR_CELLS: f64 = 1.0;
 /// The most particles of a trial run.
 const PILOTS: usize = 4096;
 const MAX_TRIALS: usize = 4;
+/// A trial that only looks for what to warn of has so many particles and pushes at most.
+const SCOUTS: (usize, u64) = (32, 1 << 21);
+/// Above this part of the speed of light, Newton's equation is off by 1%.
+const NEWTONIAN_SPEED: f64 = 0.1;
 
 /// The worst value of a measure, and the particle that has it.
 pub type Worst = (f64, usize);
@@ -36,26 +38,16 @@ pub struct Resolution {
     pub speed: Worst,
 }
 
+impl From<Coarseness> for Resolution {
+    fn from(Coarseness { turn, cells, speed, .. }: Coarseness) -> Self {
+        Self { turn, cells, speed }
+    }
+}
+
 impl Resolution {
     /// That of a checked `simulation`.
     pub fn at_start(simulation: &Simulation) -> Self {
-        let model = Model::<f64>::new(simulation, Method::Leapfrog);
-        let measures = simulation.particles.par_iter().enumerate().map(|(number, particle)| {
-            let state = model.at_time_zero(particle);
-            let b = model.magnetic.felt(state.base, Vec3::default(), Sweep::default());
-            let turn = 2.0 * state.kick.abs() * b.length() * model.scheme.slowdown(state.u);
-            let cells = model.grids().map(|grid| {
-                let by = grid.place.axes.to_local(model.stride(state.u)).map(f64::abs);
-                let scale = grid.cells_per_metre;
-                (by.x * scale.x).max(by.y * scale.y).max(by.z * scale.z)
-            });
-            let speed = particle.velocity.length() / LIGHT_SPEED;
-            [turn, cells.fold(0.0, f64::max), speed].map(|value| (value, number))
-        });
-        let worse = |a: Worst, b: Worst| if b.0 > a.0 { b } else { a };
-        let [turn, cells, speed] =
-            measures.reduce(|| [(0.0, 0); 3], |a, b| [0, 1, 2].map(|i| worse(a[i], b[i])));
-        Self { turn, cells, speed }
+        Coarseness::at_start(simulation, &Additions::default()).into()
     }
 
     /// What the user should know before the run.
@@ -70,7 +62,7 @@ impl Resolution {
             ));
         }
         let (speed, particle) = self.speed;
-        if speed > 0.1 && !settings.relativistic {
+        if speed > NEWTONIAN_SPEED && !settings.relativistic {
             warnings.push(format!(
                 "particle {particle} starts at {} c, where Newton's equation fails; add --relativistic",
                 figure(speed)
@@ -84,6 +76,76 @@ impl Resolution {
         let is_news = self.turn.0 <= POOR_TURN || worst_turn.0 > 1.5 * self.turn.0;
         turn_warning(worst_turn, settings).filter(|_| is_news)
     }
+}
+
+/// What the user should know of the `start` of a run, and of
+/// what an electric field does to some of them on their way. Also gives their highest speed.
+pub fn forecast(
+    simulation: &Simulation,
+    additions: &Additions,
+    start: Coarseness,
+) -> (Vec<String>, f64) {
+    let settings = &simulation.settings;
+    let has_e =
+        !simulation.electric.is_empty() || additions.parts.iter().any(|part| part.is_electric);
+    let scouts = (SCOUTS.1 / settings.pushes().max(1)).min(SCOUTS.0 as u64) as usize;
+    let trial = (has_e && scouts > 0).then(|| {
+        Coarseness::on_the_way(
+            simulation,
+            additions,
+            start,
+            (scouts, settings.substeps),
+            Backend::default(),
+        )
+    });
+    // A trial that overflows is left to the run itself to report.
+    let met = trial.and_then(Result::ok).map_or(start, |met| start.or(met));
+    let mut warnings = Resolution { cells: met.cells, ..start.into() }.warnings(settings);
+    let (swing, particle) = met.swing;
+    if swing > POOR_TURN {
+        warnings.push(format!(
+            "the step does not resolve the electric field's focusing: particle {particle} has omega*dt = {}; {}",
+            figure(swing),
+            remedy(swing / GOOD_TURN, settings)
+        ));
+    }
+    let advance = phase_advance(additions, settings.substep());
+    if advance > POOR_TURN {
+        warnings.push(format!(
+            "the step does not resolve the field's frequency: its phase moves by {} radians in one; {}",
+            figure(advance),
+            remedy(advance / GOOD_TURN, settings)
+        ));
+    }
+    (warnings, met.speed.0)
+}
+
+/// What the user should know if particles started at one `speed` over c, and `reached` another.
+pub fn speed_warning(speed: f64, reached: f64, settings: &Settings) -> Option<String> {
+    (!settings.relativistic && speed <= NEWTONIAN_SPEED && reached > NEWTONIAN_SPEED).then(|| {
+        format!(
+            "a particle reaches {} c, where Newton's equation fails; add --relativistic",
+            figure(reached)
+        )
+    })
+}
+
+/// What the user should know if the records are too far apart to show an orbit of this omega dt.
+pub fn skipping_note(turn: f64, settings: &Settings) -> Option<String> {
+    let radians = radians_per_record(turn, settings);
+    (radians > FRAC_PI_2 && settings.records() > 2).then(|| {
+        let dt = settings.substep() * GOOD_TURN / turn;
+        format!(
+            "the records are up to {} turns apart, so they do not show the orbits; for that, give \
+             --dt {dt:.1e} --record-interval 1 --num-steps 200",
+            figure(radians / TAU)
+        )
+    })
+}
+
+/// How far an orbit of this omega dt truly turns between two records.
+pub fn radians_per_record(turn: f64, settings: &Settings) -> f64 {
+    turn * settings.pushes_per_record() as f64
 }
 
 fn turn_warning((turn, particle): Worst, settings: &Settings) -> Option<String> {
@@ -113,8 +175,17 @@ fn figure(value: f64) -> String {
 /// The fewest sub-steps that resolve the orbits and the grids. Where the particles may meet another
 /// field or energy than they start with, a sample of them is tracked on `backend` to find out.
 pub fn choose_substeps(simulation: &Simulation, backend: Backend) -> Result<u64> {
-    simulation.check()?;
-    let Simulation { particles, magnetic, electric, surfaces, settings } = simulation;
+    choose_substeps_with(simulation, &Additions::default(), backend)
+}
+
+/// The same with `additions`, whose frequencies are resolved too.
+pub fn choose_substeps_with(
+    simulation: &Simulation,
+    additions: &Additions,
+    backend: Backend,
+) -> Result<u64> {
+    additions.check(simulation)?;
+    let Simulation { magnetic, electric, settings, .. } = simulation;
     let times = |substeps: u64, excess: f64| {
         let needed = (substeps as f64 * excess).ceil().max(1.0);
         ensure!(
@@ -124,30 +195,24 @@ pub fn choose_substeps(simulation: &Simulation, backend: Backend) -> Result<u64>
         );
         Ok(needed as u64)
     };
-    let Resolution { turn, cells, .. } = Resolution::at_start(simulation);
-    let mut substeps = times(settings.substeps, (turn.0 / GOOD_TURN).max(cells.0 / GOOD_CELLS))?;
-    if magnetic.is_uniform() && (electric.is_empty() || !settings.relativistic) {
+    let excess = |Coarseness { turn, swing, cells, .. }| {
+        (turn.0.max(swing.0) / GOOD_TURN).max(cells.0 / GOOD_CELLS)
+    };
+    let (start, advance) =
+        (Coarseness::at_start(simulation, additions), phase_advance(additions, settings.substep()));
+    let mut substeps = times(settings.substeps, excess(start).max(advance / GOOD_TURN))?;
+    let is_steady = electric.is_empty() || electric.is_uniform() && !settings.relativistic;
+    if magnetic.is_uniform() && is_steady && additions.parts.is_empty() {
         return Ok(substeps);
     }
-
-    let evenly = particles.iter().step_by(particles.len().div_ceil(PILOTS).max(1));
-    let mut trial = Simulation {
-        particles: evenly.chain(particles.get(turn.1)).copied().collect(),
-        magnetic: magnetic.clone(),
-        electric: electric.clone(),
-        surfaces: surfaces.iter().filter(|surface| surface.stops).cloned().collect(),
-        settings: Settings { record_interval: settings.num_steps.max(1), ..*settings },
-    };
     for _ in 0..MAX_TRIALS {
-        trial.settings.substeps = substeps;
-        let backend = Backend { verify: false, ..backend };
-        let (turn, _) =
-            Recording::<f64>::of(&trial, backend, Delivery::default())?.summary.worst_turn;
+        let met =
+            Coarseness::on_the_way(simulation, additions, start, (PILOTS, substeps), backend)?;
         // The margin saves a trial for the last few percent.
-        if turn <= 1.1 * GOOD_TURN {
+        if excess(met) <= 1.1 {
             break;
         }
-        substeps = times(substeps, turn / GOOD_TURN)?;
+        substeps = times(substeps, excess(met))?;
     }
     Ok(substeps)
 }

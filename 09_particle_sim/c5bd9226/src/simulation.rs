@@ -2,9 +2,10 @@
 
 use common::{Result, ensure};
 
-use crate::fields::{Field, MAX_ELEMENTS, MAX_GRIDS};
+use crate::fields::{Field, MAX_ELEMENTS, MAX_GRIDS, MAX_PARTS, Part};
 use crate::particle::{Particle, check_all};
 use crate::settings::Settings;
+use crate::state::MAX_WAIT;
 use crate::surface::{MAX_SURFACES, Surface};
 
 /// The most particles of a run, which the course's header holds as an `i32`.
@@ -51,5 +52,49 @@ impl Simulation {
             ensure!(count <= limit, "{count} {what} pass the limit of {limit}");
         }
         check_all(&self.particles, self.settings.relativistic, "particle")
+    }
+}
+
+/// What a beam line adds to a [`Simulation`]. The default is nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Additions {
+    /// The fields that oscillate, and the maps in r and z.
+    pub parts: Vec<Part>,
+    /// When each particle starts, in s, unless all start at 0.
+    pub start_times: Vec<f64>,
+}
+
+impl Additions {
+    /// The time at which the run starts: 0, or that of an earlier particle.
+    pub fn epoch(&self) -> f64 {
+        self.start_times.iter().copied().fold(0.0, f64::min)
+    }
+
+    /// Whether any part is a map.
+    pub fn has_maps(&self) -> bool {
+        self.parts.iter().any(|part| part.pattern.map().is_some())
+    }
+
+    /// Refuses what does not suit `simulation`, which it checks too.
+    pub fn check(&self, simulation: &Simulation) -> Result<()> {
+        simulation.check()?;
+        ensure!(
+            self.parts.len() <= MAX_PARTS,
+            "{} parts pass the limit of {MAX_PARTS}",
+            self.parts.len()
+        );
+        let is_sound = |part: &Part| part.frequency.is_finite() && part.phase.is_finite();
+        ensure!(self.parts.iter().all(is_sound), "a frequency or a phase is not finite");
+        if self.start_times.is_empty() {
+            return Ok(());
+        }
+        let (times, dt, epoch) = (&self.start_times, simulation.settings.substep(), self.epoch());
+        ensure!(times.len() == simulation.particles.len(), "each particle needs its start time");
+        ensure!(dt > 0.0, "particles with start times cannot be tracked backwards");
+        ensure!(
+            times.iter().all(|time| (time - epoch) / dt < MAX_WAIT.into()),
+            "a particle starts more than {MAX_WAIT} sub-steps after the run; check the unit of t"
+        );
+        Ok(())
     }
 }

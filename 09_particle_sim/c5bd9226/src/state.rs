@@ -9,6 +9,11 @@ pub const STOPPED: u32 = 1;
 pub const WAS_IN_GRID: u32 = 2;
 /// It has been outside all of the field's grids.
 pub const WAS_OUTSIDE_GRID: u32 = 4;
+/// The flags from this bit on count the steps before it starts. Until then it is shown at its base,
+/// and its offset is the way to its first step.
+pub const WAITING_STEP: u32 = 8;
+/// The most such steps.
+pub const MAX_WAIT: u32 = u32::MAX / WAITING_STEP;
 
 /// A particle between two steps.
 #[repr(C)]
@@ -41,6 +46,12 @@ impl<R: Real> State<R> {
     #[inline(always)]
     pub fn has(&self, flag: u32) -> bool {
         self.flag_bits() & flag != 0
+    }
+
+    /// Whether it has yet to start.
+    #[inline(always)]
+    pub fn waits(&self) -> bool {
+        self.flag_bits() >= WAITING_STEP
     }
 
     /// Sets `flags`.

@@ -66,6 +66,16 @@ class Visualize(unittest.TestCase):
         hits = np.frombuffer(base64.b64decode(data["hits"])).tolist()
         self.assertEqual((data["secondsPerRecord"], hits), (6, [1, 2, 3, 2, data["focus"]]))
 
+    def test_thinning_keeps_the_end_and_says_what_it_drops(self):
+        whole = np.arange(12 * 3, dtype="f4").reshape(1, 12, 3)
+        np.save(self.folder / "t.npy", whole)
+        (self.folder / "h.csv").write_text("particle,t,x,y,z\n" + "0,22,1,2,3\n" * 200_001)
+        flags = ["--scene", self.scene("+"), "--hits", "h.csv", "--max-records", 4]
+        data, points = self.page("t.npy", *flags)
+        np.testing.assert_array_equal(points, whole[:, [0, 4, 8, 11]])
+        self.assertEqual(np.frombuffer(base64.b64decode(data["hits"]))[3], 3)
+        self.assertIn("200000 of their 200001 hits", data["description"])
+
     def test_a_title_stays_text(self):
         title = '</script><b>"DATA" $x^$ /* SCRIPTS */'
         self.assertEqual(self.page(SAMPLE / "ref_traj.bin", "--title", title)[0]["title"], title)

@@ -78,7 +78,8 @@ impl Layout {
             let words: Vec<_> = [""].into_iter().chain(words).collect();
             let mut free = words.windows(2).map(|pair| [pair[0], pair[1]]).filter(is_unit);
             free.find_map(|[_, word]| {
-                schema.columns.iter().zip(&self.units).find_map(|(column, given)| {
+                let columns = schema.columns.iter().zip(&self.units).zip(&self.places);
+                columns.filter(|(_, place)| place.is_some()).find_map(|((column, given), _)| {
                     let super::Content::Quantity(units) = column.content else { return None };
                     let (unit, _) = units.find(word).filter(|unit| unit.1 != 1.0 && given.is_none())?;
                     let (line, name, usual) = (remark.line, column.name(), units.0[0].0);

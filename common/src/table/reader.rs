@@ -72,6 +72,11 @@ impl<'a, 's> Table<'a, 's> {
         self.layout.places.iter().flatten().copied().eq(0..self.layout.width)
     }
 
+    /// Whether it has `column`.
+    pub fn has(&self, column: usize) -> bool {
+        self.layout.places[column].is_some()
+    }
+
     /// The value of the unit that the header gives `column`, if it gives one.
     pub fn unit(&self, column: usize) -> Option<f64> {
         self.layout.units[column].map(|(_, value)| value)

@@ -33,7 +33,7 @@ fn encoding(label: &str) -> Result<&'static Encoding> {
 }
 
 /// The reading of one job's text files.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Reading {
     flags: TextFlags,
     /// The names that `--columns` could give, of the tables so far.

@@ -6,13 +6,14 @@ mod limits;
 pub mod nifti;
 pub mod outputs;
 pub mod picture;
-pub mod plot;
 mod quantities;
 pub mod rtk;
 pub mod scene;
 pub mod shard;
 mod spectrum;
 mod volume;
+
+pub use common::plot;
 
 use crate::scene::Scene;
 

@@ -86,18 +86,20 @@ class Renderer {
     return program;
   }
 
-  /** Scales the box from `low` to `high` into the unit ball. Shows `focus` alone unless it is null. */
-  fit([low, high], focus) {
+  /** Scales the box from `low` to `high` into the unit ball. Shows `focus` alone unless it is null.
+   * Each particle is moved by its shift, and outlines have a meaning only if all are `inPlace`. */
+  fit([low, high], focus, shiftOf, inPlace) {
     const { gl, run } = this;
     const centre = low.map((value, axis) => (value + high[axis]) / 2);
     const radius = Math.hypot(...low.map((value, axis) => high[axis] - value)) / 2 || 1;
     this.scaled = (point) => centre.map((value, axis) => (point[axis] - value) / radius);
-    this.focus = focus;
+    Object.assign(this, { focus, radius });
+    const moved = (point, particle) => shiftOf(particle).map((shift, axis) => shift + point[axis]);
 
     const height = Math.ceil((run.numbers.length * run.records) / TEXTURE_WIDTH);
     const texels = new Float32Array(4 * TEXTURE_WIDTH * height);
     run.numbers.forEach((_, particle) => {
-      const start = this.scaled(run.starts.subarray(3 * particle));
+      const start = this.scaled(moved(run.starts.subarray(3 * particle), particle));
       const charge = "+-0".indexOf(run.charges?.[particle] ?? "0");
       for (let i = particle * run.records; i < (particle + 1) * run.records; i++) {
         for (let axis = 0; axis < 3; axis++) {
@@ -113,11 +115,11 @@ class Renderer {
     const corners = [0, 1, 2, 3, 4, 5, 6, 7];
     const edges = corners.flatMap((bits) => [1, 2, 4].map((bit) => [bits, bits | bit].map(corner)));
     this.addLines(edges, run.colours["0"], 0.14);
-    run.outlines.forEach(({ lines, colour }) => this.addLines(lines, colour, 0.5));
+    if (inPlace) run.outlines.forEach(({ lines, colour }) => this.addLines(lines, colour, 0.5));
     const hits = [];
     for (let at = 0; at < run.hits.length; at += 5) {
       const hit = run.hits.subarray(at, at + 5);
-      if (focus === null || hit[4] === focus) hits.push(...this.scaled(hit), hit[3]);
+      if (focus === null || hit[4] === focus) hits.push(...this.scaled(moved(hit, hit[4])), hit[3]);
     }
     this.addMarks(gl.POINTS, hits, run.colours.hit, 0.55);
   }
@@ -153,10 +155,19 @@ class Renderer {
 
     const count = this.focus === null ? run.numbers.length : 1;
     const density = Math.min(1, Math.max(0.25, 12 / Math.sqrt(count)));
-    const trailVertices = 2 * Math.min(trail, Math.ceil(time));
+    // Records that skip turns are not joined.
+    const path = run.skipping ? gl.POINTS : gl.LINES;
+    const passes = [
+      [path, 2 * Math.min(trail, Math.ceil(time)), density, 3, time, trail],
+      [gl.POINTS, 1, 1, 2 + 5 * density, time, trail],
+    ];
+    // One particle's whole path shows faintly at any time.
+    const last = run.records - 1;
+    if (this.focus !== null) passes.unshift([path, 2 * last + 1, 0.35, 3, last, 1e9]);
     gl.disableVertexAttribArray(0);
-    for (const [mode, vertices] of [[gl.LINES, trailVertices], [gl.POINTS, 1]]) {
-      const at = use(this.trackProgram, mode, mode === gl.POINTS ? 1 : density, 2 + 5 * density);
+    for (const [mode, vertices, opacity, pointSize, until, trail] of passes) {
+      const at = use(this.trackProgram, mode, opacity, pointSize);
+      gl.uniform1f(at("time"), until);
       gl.uniform1i(at("records"), run.records);
       gl.uniform1i(at("firstParticle"), this.focus ?? 0);
       gl.uniform1f(at("trail"), trail);

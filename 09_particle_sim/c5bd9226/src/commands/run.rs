@@ -6,7 +6,7 @@ use std::time::Instant;
 use common::Result;
 use common::cli::{JobFlags, value_name};
 use common::input::file_len;
-use common::report::warn;
+use common::report::{note, warn};
 use common::table::{Reading, TextFlags};
 use common::work::Work;
 
@@ -14,17 +14,20 @@ use super::outputs::{OutputFlags, Outputs};
 use super::{DeviceFlags, Job};
 use crate::engine::Summary;
 use crate::fields::Field;
-use crate::files::field::{self, FieldFile, Nature};
+use crate::files::field::{self, Nature};
 use crate::files::params::{Choices, Substeps};
+use crate::files::particles::ParticleFile;
 use crate::files::{geometry, particles};
-use crate::resolution::{Resolution, choose_substeps};
+use crate::particle::LIGHT_SPEED;
+use crate::resolution::{Resolution, choose_substeps_with, forecast, skipping_note, speed_warning};
 use crate::settings::{Outside, Precision};
-use crate::{Real, Settings, Simulation};
+use crate::survey::Coarseness;
+use crate::{Additions, Real, Settings, Simulation};
 
 /// The flags of `run`.
 #[derive(clap::Args, Debug)]
 pub struct Args {
-    /// A table of `x y z vx vy vz q m` in SI units: text, CSV or .npy
+    /// A table of `x y z vx vy vz q m` in SI units, or with a header of others: text, CSV or .npy
     #[arg(long, value_name = "FILE")]
     particles: PathBuf,
     /// The magnetic field: `Bx By Bz`, a grid, or analytic elements
@@ -59,11 +62,12 @@ impl Args {
             .map_or(Ok(self.choices), |p| self.choices.or_file(p, &mut reading.warnings))?;
         let settings = choices.settings()?;
         let mut read_field = |path: &Option<PathBuf>, nature| match path {
-            Some(path) => field::read_with(path, nature, reading),
-            None => Ok(FieldFile::default()),
+            Some(path) => field::read_all(path, nature, reading),
+            None => Ok(Default::default()),
         };
-        let magnetic = read_field(field, Nature::Magnetic)?;
-        let electric = read_field(efield, Nature::Electric)?;
+        let (magnetic, mut parts) = read_field(field, Nature::Magnetic)?;
+        let (electric, more_parts) = read_field(efield, Nature::Electric)?;
+        parts.extend(more_parts);
         let surfaces = geometry
             .as_deref()
             .map_or(Ok(Vec::new()), |path| geometry::read_with(path, reading))?;
@@ -71,32 +75,41 @@ impl Args {
         let grids = magnetic.grid_paths.iter().chain(&electric.grid_paths);
         let others = [field, efield, params, geometry].into_iter().flatten();
         let inputs: Vec<_> = grids.chain(others).chain([particles]).map(PathBuf::as_path).collect();
-        let size = work(particles, &settings, [&magnetic.field, &electric.field], surfaces.len());
+        let size = work(
+            particles,
+            &settings,
+            [&magnetic.field, &electric.field],
+            surfaces.len() + PART_NS * parts.len(),
+        );
         let device = &device.for_work(size.unwrap_or(Work::UNKNOWN), &self.job);
-        let load = || particles::read_with(particles, settings.relativistic, reading);
-        let (mut job, particles) =
+        let load = || particles::read_all(particles, settings.relativistic, reading);
+        let (mut job, ParticleFile { particles, start_times, weights }) =
             Job::begin_while(start, [&inputs, &self.outputs.paths()], &self.job, device, load)?;
         reading.finish()?;
         reading.log_columns(&mut job.log);
         let (magnetic, electric) = (magnetic.field, electric.field);
         let simulation = Simulation { particles, magnetic, electric, surfaces, settings };
-        simulation.check()?;
-        Ok(Begun { job, simulation, substeps: choices.substeps })
+        let additions = Additions { parts, start_times };
+        additions.check(&simulation)?;
+        Ok(Begun { job, simulation, additions, weights, substeps: choices.substeps })
     }
 }
+
+/// One core's time for a part that oscillates, where a surface takes 1 ns.
+const PART_NS: usize = 12;
 
 /// The size of a job, if its `particles` are in a regular file.
 fn work(
     particles: &Path,
     settings: &Settings,
     fields: [&Field; 2],
-    surfaces: usize,
+    others_ns: usize,
 ) -> Option<Work> {
     /// A particle takes about so much of a file.
     const ROW_BYTES: f64 = 100.0;
     // One core's times for a push, and for each grid, element and surface in it.
     let parts_ns = |field: &Field| 16 * field.grids.len() + 6 * field.elements.len();
-    let push_ns = 0.5 + (parts_ns(fields[0]) + parts_ns(fields[1]) + surfaces) as f64;
+    let push_ns = 0.5 + (parts_ns(fields[0]) + parts_ns(fields[1]) + others_ns) as f64;
     let count = (file_len(particles).ok()? as f64 / ROW_BYTES).ceil();
     Some(Work::parallel(
         count * settings.pushes() as f64 * push_ns,
@@ -108,6 +121,8 @@ fn work(
 struct Begun {
     job: Job,
     simulation: Simulation,
+    additions: Additions,
+    weights: Vec<f64>,
     substeps: Option<Substeps>,
 }
 
@@ -124,22 +139,26 @@ pub fn execute(args: &Args, device: &DeviceFlags) -> Result<()> {
 }
 
 fn track<S: Real>(begun: Begun, flags: &OutputFlags) -> Result<()> {
-    let Begun { mut job, mut simulation, substeps } = begun;
+    let Begun { mut job, mut simulation, additions, weights, substeps } = begun;
     if substeps == Some(Substeps::Auto) {
         simulation.settings.substeps =
-            job.or_on_cpu(|backend| choose_substeps(&simulation, backend))?;
+            job.or_on_cpu(|backend| choose_substeps_with(&simulation, &additions, backend))?;
     }
-    let (settings, resolution) = (&simulation.settings, Resolution::at_start(&simulation));
-    resolution.warnings(settings).iter().for_each(warn);
+    let (settings, start) = (&simulation.settings, Coarseness::at_start(&simulation, &additions));
+    let (warnings, foreseen) = forecast(&simulation, &additions, start);
+    warnings.iter().for_each(warn);
 
-    let (bytes, summary) = job.or_on_cpu(|backend| {
-        let outputs = Outputs::<S>::create(flags, &simulation)?;
-        Ok((outputs.trajectory_bytes(), outputs.fill(&simulation, backend)?))
+    let (bytes, (summary, speed)) = job.or_on_cpu(|backend| {
+        let outputs = Outputs::<S>::create(flags, &simulation, &weights)?;
+        Ok((outputs.trajectory_bytes(), outputs.fill(&additions, backend)?))
     })?;
-    resolution.late_warning(summary.worst_turn, settings).iter().for_each(warn);
+    Resolution::from(start).late_warning(summary.worst_turn, settings).iter().for_each(warn);
+    speed_warning(start.speed.0, foreseen.max(speed / LIGHT_SPEED), settings).iter().for_each(warn);
+    skipping_note(summary.worst_turn.0, settings).iter().for_each(note);
     // In a beam line, the space between its parts is meant to be empty.
-    let is_one_map =
-        simulation.magnetic.elements.is_empty() && simulation.magnetic.grids.len() <= 1;
+    let is_one_map = simulation.magnetic.elements.is_empty()
+        && simulation.magnetic.grids.len() <= 1
+        && additions.parts.is_empty();
     if summary.outside > 0 && settings.outside == Outside::Zero && is_one_map {
         warn(format_args!(
             "{} of the particles went outside the grid, where it gives no field; --outside stop \
@@ -147,11 +166,17 @@ fn track<S: Real>(begun: Begun, flags: &OutputFlags) -> Result<()> {
             summary.outside
         ));
     }
-    log(&mut job, &simulation, &summary, bytes);
+    log(&mut job, &simulation, additions.has_maps(), &summary, bytes);
     job.finish(|_| ())
 }
 
-fn log(job: &mut Job, simulation: &Simulation, summary: &Summary, trajectory_bytes: u64) {
+fn log(
+    job: &mut Job,
+    simulation: &Simulation,
+    has_maps: bool,
+    summary: &Summary,
+    trajectory_bytes: u64,
+) {
     let Simulation { particles, surfaces, settings, .. } = simulation;
     let ms = job.own_ms(summary.time);
     let log = &mut job.log;
@@ -163,7 +188,7 @@ fn log(job: &mut Job, simulation: &Simulation, summary: &Summary, trajectory_byt
     log.set("relativistic", settings.relativistic);
     log.set("precision", value_name(&settings.precision));
     log.measure("max_omega_dt", summary.worst_turn.0);
-    let has_grids = simulation.grid_count() > 0;
+    let has_grids = simulation.grid_count() > 0 || has_maps;
     if has_grids {
         log.set("particles_outside_grid", summary.outside);
     }

@@ -3,7 +3,7 @@
 use super::lanes::{LANES, Vectors};
 use super::leapfrog::Particles;
 use crate::fields::grid::Cell;
-use crate::fields::{Field, Grid, Kind, Parameters, Sweep};
+use crate::fields::{Field, Grid, Kind, Parameters, Sweep, Wave};
 use crate::real::Real;
 use crate::vector::Vec3;
 
@@ -11,6 +11,8 @@ use crate::vector::Vec3;
 pub struct Reader<'a, R: Real> {
     field: &'a Field<R>,
     caches: Vec<CellCache<R>>,
+    /// Whether waves have been added to a uniform field's values.
+    has_waves: bool,
     /// What each lane feels, after [`read`](Self::read).
     pub values: Vectors<R>,
 }
@@ -30,13 +32,13 @@ impl<'a, R: Real> Reader<'a, R> {
             empty.corners.set(lane, Vec3::from([-R::one(); 3]));
             values.set(lane, field.uniform);
         }
-        Self { field, caches: vec![empty; field.grids.len()], values }
+        Self { field, caches: vec![empty; field.grids.len()], has_waves: false, values }
     }
 
     /// Sets [`values`](Self::values) for steps of `dt`, and marks the lanes that a grid holds.
     #[inline(always)]
     pub fn read(&mut self, particles: &Particles<R>, dt: R, in_grid: &mut [u32; LANES]) {
-        if self.field.is_uniform() {
+        if self.field.is_uniform() && !self.has_waves {
             return;
         }
         let mut sum = Vectors::default();
@@ -57,6 +59,29 @@ impl<'a, R: Real> Reader<'a, R> {
             }
         }
         self.values = sum;
+    }
+
+    /// Adds a wave to what [`read`](Self::read) gave.
+    #[inline(always)]
+    pub fn add_wave(
+        &mut self,
+        wave: &Wave<R>,
+        particles: &Particles<R>,
+        dt: R,
+        step: u64,
+        in_grid: &mut [u32; LANES],
+    ) {
+        let amplitude = wave.amplitude(step.into());
+        self.has_waves = true;
+        for lane in particles.lanes() {
+            let (base, offset) = (particles.base.get(lane), particles.offset.get(lane));
+            let sweep = Sweep {
+                stride: particles.u.get(lane) * (dt * particles.slow[lane]),
+                ahead: R::of(0.5),
+            };
+            self.values.add(lane, wave.pattern.felt(base, offset, sweep) * amplitude);
+            in_grid[lane] |= u32::from(wave.pattern.holds(base, offset));
+        }
     }
 }
 

@@ -115,13 +115,17 @@ impl<'a, R: Real> Batch<'a, R> {
         let mut in_grid = [0; LANES];
         self.magnetic.read(&self.particles, model.dt, &mut in_grid);
         self.electric.read(&self.particles, model.dt, &mut in_grid);
-        if model.grids().next().is_some() {
+        for wave in &model.waves {
+            let reader = if wave.is_electric { &mut self.electric } else { &mut self.magnetic };
+            reader.add_wave(wave, &self.particles, model.dt, step, &mut in_grid);
+        }
+        if model.has_maps() {
             for (flags, in_grid) in self.particles.flags.iter_mut().zip(in_grid) {
                 *flags |= if (*flags & STOPPED) | in_grid == 0 { WAS_OUTSIDE_GRID } else { 0 };
             }
         }
         // Each arm gets a loop without a branch.
-        match (model.scheme, !model.electric.is_empty()) {
+        match (model.scheme, model.has_e()) {
             (Scheme::Newtonian, false) => self.push(Scheme::Newtonian, false),
             (Scheme::Newtonian, true) => self.push(Scheme::Newtonian, true),
             (Scheme::Boris, false) => self.push(Scheme::Boris, false),
@@ -170,6 +174,11 @@ impl<'a, R: Real> Batch<'a, R> {
             for grid in model.grids() {
                 for lane in particles.lanes() {
                     inside[lane] |= grid.holds(grid.site(particles.base.get(lane), next.get(lane)));
+                }
+            }
+            for wave in &model.waves {
+                for lane in particles.lanes() {
+                    inside[lane] |= wave.pattern.holds(particles.base.get(lane), next.get(lane));
                 }
             }
             for lane in particles.lanes() {

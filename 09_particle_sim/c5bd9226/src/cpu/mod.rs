@@ -57,6 +57,10 @@ pub fn advance<R: Real, S: Real>(
         for leg in span.legs() {
             let known = found.len();
             match (stepper, model.method) {
+                // Lanes cannot wait.
+                _ if model.has_start_times && states.iter().any(State::waits) => {
+                    plain::advance(model, leg, first, states, &mut found)
+                }
                 (Stepper::Plain, _) => plain::advance(model, leg, first, states, &mut found),
                 (Stepper::Batched, Method::Leapfrog) => batch.advance(leg, states, &mut found),
                 (Stepper::Batched, Method::Gyration) => gyration::advance(leg.steps, states),
@@ -90,7 +94,8 @@ fn end_leg<R: Real, S: Real>(
                 let Some(column) = leg.record else { continue };
                 positions[row * columns + column] = model.position(state);
                 if !velocities.is_empty() {
-                    velocities[row * columns + column] = model.velocity(state).cast();
+                    velocities[row * columns + column] =
+                        model.velocity_after(state, leg.first_step + u64::from(leg.steps)).cast();
                 }
             }
         },

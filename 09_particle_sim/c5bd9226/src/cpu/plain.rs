@@ -8,7 +8,7 @@ use crate::gyration::Rotation;
 use crate::model::{Method, Model};
 use crate::real::Real;
 use crate::span::Leg;
-use crate::state::{STOPPED, State, WAS_IN_GRID, WAS_OUTSIDE_GRID};
+use crate::state::{STOPPED, State, WAITING_STEP, WAS_IN_GRID, WAS_OUTSIDE_GRID};
 
 /// Takes the steps of `leg` with `states`, of which the first is particle `first`.
 pub fn advance<R: Real>(
@@ -27,6 +27,8 @@ pub fn advance<R: Real>(
                     if model.method == Method::Gyration {
                         state.u = Rotation::new(state.kick).turn(state.u);
                         state.offset = state.offset + state.u;
+                    } else if state.waits() {
+                        state.flags = (state.flag_bits() - WAITING_STEP).into();
                     } else if !state.has(STOPPED) {
                         leap(model, particle, step, state, found);
                     }
@@ -44,11 +46,11 @@ fn leap<R: Real>(
     state: &mut State<R>,
     found: &mut Vec<Crossing<R>>,
 ) {
-    if model.grids().next().is_some() && !model.in_any_grid(state.base, state.offset) {
+    if model.has_maps() && !model.in_any_grid(state.base, state.offset) {
         state.raise(WAS_OUTSIDE_GRID);
     }
     let sweep = Sweep { stride: model.stride(state.u), ahead: R::of(0.5) };
-    let pushed = model.push(state, sweep, R::one());
+    let pushed = model.push(state, sweep, R::one(), step.into());
     (state.u, state.sharpest) = (pushed.u, state.sharpest.max(pushed.sharpness));
     let pace = model.dt * model.scheme.slowdown(state.u);
     let next = state.u.mul_add(pace, state.offset);

@@ -20,7 +20,7 @@ use crate::gpu::{Kernel, Workload};
 use crate::model::{Method, Model};
 use crate::real::Real;
 use crate::settings::Precision;
-use crate::simulation::Simulation;
+use crate::simulation::{Additions, Simulation};
 use crate::stagger::Hit;
 use crate::state::{STOPPED, State, WAS_OUTSIDE_GRID};
 use crate::tiles::{MIN_LAUNCH_STEPS, Tiling};
@@ -49,6 +49,8 @@ pub trait Sink<S> {
     fn records(&mut self, quantity: Quantity, first: usize, records: &[Vec3<S>]) -> Result<()>;
     /// Takes some hits. All come in the order of particles, and then of steps.
     fn hits(&mut self, hits: &[Hit]) -> Result<()>;
+    /// Hears of the highest speed of some particles at their hits and their ends, in an electric field.
+    fn speed(&mut self, _metres_per_second: f64) {}
     /// Hears that so many more particle-steps are done.
     fn progress(&mut self, _steps: u64) {}
 }
@@ -103,24 +105,39 @@ pub fn track<S: Real>(
     delivery: Delivery,
     sink: &mut dyn Sink<S>,
 ) -> Result<Summary> {
-    simulation.check()?;
+    track_with(simulation, &Additions::default(), backend, delivery, sink)
+}
+
+/// The same with `additions`.
+pub fn track_with<S: Real>(
+    simulation: &Simulation,
+    additions: &Additions,
+    backend: Backend,
+    delivery: Delivery,
+    sink: &mut dyn Sink<S>,
+) -> Result<Summary> {
+    additions.check(simulation)?;
     match simulation.settings.precision {
-        Precision::F32 => track_in::<f32, S>(simulation, backend, delivery, sink),
-        Precision::F64 => track_in::<f64, S>(simulation, backend, delivery, sink),
+        Precision::F32 => track_in::<f32, S>(simulation, additions, backend, delivery, sink),
+        Precision::F64 => track_in::<f64, S>(simulation, additions, backend, delivery, sink),
     }
 }
 
 fn track_in<R: Real, S: Real>(
     simulation: &Simulation,
+    additions: &Additions,
     backend: Backend,
     delivery: Delivery,
     sink: &mut dyn Sink<S>,
 ) -> Result<Summary> {
     let Simulation { particles, settings, .. } = simulation;
     let Delivery { velocities, memory, can_seek } = delivery;
-    let method = method(simulation, backend);
-    let (exact, model) =
-        (Model::<f64>::new(simulation, method), Model::<R>::new(simulation, method));
+    let is_plain = additions.parts.is_empty() && additions.start_times.is_empty();
+    let method = if is_plain { method(simulation, backend) } else { Method::Leapfrog };
+    let (exact, model) = (
+        Model::<f64>::with(simulation, additions, method),
+        Model::<R>::with(simulation, additions, method),
+    );
     let budget = memory / (size_of::<Vec3<S>>() * (1 + usize::from(velocities)));
     let tiling = Tiling::new(particles.len(), settings.records(), budget, can_seek);
     let interval = settings.pushes_per_record();
@@ -135,7 +152,8 @@ fn track_in<R: Real, S: Real>(
     let mut group = Group::<R, S>::new(&model, backend, workload)?;
     let mut summary = Summary::default();
     for members in spans(particles.len(), tiling.width) {
-        group.load(members.start, exact.start(&model, &particles[members.clone()]))?;
+        let times = additions.start_times.get(members.clone()).unwrap_or_default();
+        group.load(members.start, exact.start_at(&model, &particles[members.clone()], times))?;
         let pass_on = |crossings: &[Crossing<R>], sink: &mut dyn Sink<S>| {
             crossings.chunks(1 << 18).try_for_each(|some| {
                 let hits =
@@ -164,6 +182,15 @@ fn track_in<R: Real, S: Real>(
         let (states, crossings) = group.finish()?;
         check_finite::<R, S>(&model, &states, members.start)?;
         summary.add(&states, &crossings, members.start, settings.pushes());
+        if model.has_e() {
+            let speeds = states
+                .iter()
+                .map(|state| state.u)
+                .chain(crossings.iter().map(|crossing| crossing.u));
+            sink.speed(
+                speeds.map(|u| (u * model.scheme.slowdown(u)).length().wide()).fold(0.0, f64::max),
+            );
+        }
         pass_on(&crossings, sink)?;
     }
     Ok(summary)

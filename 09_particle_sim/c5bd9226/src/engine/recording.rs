@@ -2,9 +2,9 @@
 
 use common::{Result, zeroed_vec};
 
-use super::{Backend, Delivery, Quantity, Sink, Summary, track};
+use super::{Backend, Delivery, Quantity, Sink, Summary, track_with};
 use crate::real::Real;
-use crate::simulation::Simulation;
+use crate::simulation::{Additions, Simulation};
 use crate::stagger::Hit;
 use crate::vector::Vec3;
 
@@ -26,6 +26,16 @@ pub struct Recording<S = f64> {
 impl<S: Real> Recording<S> {
     /// Runs `simulation`.
     pub fn of(simulation: &Simulation, backend: Backend, delivery: Delivery) -> Result<Self> {
+        Self::with(simulation, &Additions::default(), backend, delivery)
+    }
+
+    /// The same with `additions`.
+    pub fn with(
+        simulation: &Simulation,
+        additions: &Additions,
+        backend: Backend,
+        delivery: Delivery,
+    ) -> Result<Self> {
         simulation.check()?;
         let records = simulation.settings.records();
         let len = simulation.particles.len() * records;
@@ -36,7 +46,7 @@ impl<S: Real> Recording<S> {
             hits: Vec::new(),
             summary: Summary::default(),
         };
-        recording.summary = track(simulation, backend, delivery, &mut recording)?;
+        recording.summary = track_with(simulation, additions, backend, delivery, &mut recording)?;
         Ok(recording)
     }
 

@@ -114,11 +114,28 @@ impl Grid {
         &self.nodes
     }
 
-    /// The grid to compute with. It is a few roundings larger, which puts the upper faces inside.
+    /// The grid to compute with. It is a few roundings larger, which puts its faces inside.
     pub(crate) fn prepared<R: Real>(&self) -> Grid<R> {
+        self.widened([true; 3])
+    }
+
+    /// The same, where only some axes may start sooner.
+    pub(super) fn widened<R: Real>(&self, moves: [bool; 3]) -> Grid<R> {
+        let (epsilon, scales) = (R::epsilon().wide(), self.cells_per_metre.to_array());
+        let corner = self.place.at.map(f64::abs);
+        let margins = [0, 1, 2].map(|axis| {
+            let direction =
+                self.place.axes.to_lab([0, 1, 2].map(|own| f64::from(own == axis)).into());
+            if moves[axis] { 2.0 * epsilon * corner.dot(direction.map(f64::abs)) } else { 0.0 }
+        });
+        let scales = [0, 1, 2].map(|axis| {
+            let stretch = 2.0 * margins[axis] * scales[axis] / f64::from(self.cells[axis].max(1));
+            scales[axis] / (1.0 + stretch) * (1.0 - 3.0 * epsilon)
+        });
+        let at = self.place.at - self.place.axes.to_lab(margins.into());
         Grid {
-            place: self.place.cast(),
-            cells_per_metre: (self.cells_per_metre * (1.0 - 3.0 * R::epsilon().wide())).cast(),
+            place: Placement { at, ..self.place }.cast(),
+            cells_per_metre: Vec3::from(scales).cast(),
             cells: self.cells,
             nodes: self.nodes.clone(),
         }

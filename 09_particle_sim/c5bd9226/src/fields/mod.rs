@@ -1,11 +1,17 @@
-//! A static field, magnetic or electric, as a sum of parts.
+//! A static field, magnetic or electric, as a sum; and the [`Part`]s that oscillate or are round.
 
+mod axial;
 mod element;
+pub mod expansion;
 pub mod grid;
+mod part;
 mod solenoid;
 
+pub use axial::AxialMap;
 pub use element::{Element, Kind, Parameters, Sweep};
 pub use grid::Grid;
+pub use part::{MAX_PARTS, Part, Pattern};
+pub(crate) use part::{Moment, Wave};
 
 use crate::real::Real;
 use crate::vector::Vec3;

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use common::input::{check_decoded, has_extension};
 use common::table::{Column, Reading};
-use common::{AtLine, Result, ensure, invalid};
+use common::{AtLine, InFile, Result, ensure, invalid};
 
 use super::statement::{self, Statement};
 use super::table::{self, column};
 use super::units::{ELECTRIC, LENGTH, MAGNETIC};
-use super::{grid, plainly};
-use crate::fields::{Element, Field, MAX_GRIDS};
+use super::{grid, map, plainly};
+use crate::fields::{Element, Field, MAX_GRIDS, MAX_PARTS, Part, Pattern};
 
 const KEYWORDS: [&str; 7] =
     ["uniform", "grid", "dipole", "mirror", "solenoid", "quadrupole", "bend"];
@@ -37,6 +37,11 @@ impl Nature {
         }
     }
 
+    /// B or E.
+    pub(super) fn letter(self) -> &'static str {
+        if self == Self::Magnetic { "B" } else { "E" }
+    }
+
     /// What the log calls its tables, and what comes before their columns in `--columns`.
     pub(super) fn table_names(self) -> [&'static str; 2] {
         if self == Self::Magnetic { ["field", "field."] } else { ["efield", "efield."] }
@@ -59,12 +64,29 @@ pub fn read(path: &Path, nature: Nature, warnings: &mut Vec<String>) -> Result<F
 
 /// The same with the user's choice of columns and encoding.
 pub fn read_with(path: &Path, nature: Nature, reading: &mut Reading) -> Result<FieldFile> {
+    read_all(path, nature, reading).and_then(|all| only_static(all).in_file(path))
+}
+
+fn only_static((file, parts): (FieldFile, Vec<Part>)) -> Result<FieldFile> {
+    ensure!(
+        parts.is_empty(),
+        "it has fields that oscillate or are maps in r and z, which are `Part`s"
+    );
+    Ok(file)
+}
+
+/// The same with the parts that a [`Field`] cannot hold.
+pub fn read_all(
+    path: &Path,
+    nature: Nature,
+    reading: &mut Reading,
+) -> Result<(FieldFile, Vec<Part>)> {
     if has_extension(path, "bin") {
         let grid = grid::read_with(path, nature, grid::Scales::default(), reading)?;
-        return Ok(FieldFile { field: grid.into(), grid_paths: Vec::new() });
+        return Ok((FieldFile { field: grid.into(), grid_paths: Vec::new() }, Vec::new()));
     }
     let (text, folder) = (reading.text(path, statement::MAX_BYTES)?, path.parent().unwrap_or(path));
-    reading.in_file(path, |reading| parse_with(&text, nature, folder, reading))
+    reading.in_file(path, |reading| parse_all(&text, nature, folder, reading))
 }
 
 /// Reads a text whose grids are sought in `folder` first.
@@ -74,29 +96,34 @@ pub fn parse(
     folder: &Path,
     warnings: &mut Vec<String>,
 ) -> Result<FieldFile> {
-    plainly(warnings, |reading| parse_with(text, nature, folder, reading))
+    plainly(warnings, |reading| parse_all(text, nature, folder, reading)).and_then(only_static)
 }
 
-fn parse_with(
+/// The same with the parts that a [`Field`] cannot hold.
+pub fn parse_all(
     text: &str,
     nature: Nature,
     folder: &Path,
     reading: &mut Reading,
-) -> Result<FieldFile> {
+) -> Result<(FieldFile, Vec<Part>)> {
     let is_statement = |(_, line): (usize, &str)| {
         let word = line.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
         // Spreadsheets may start a file with `sep=;`.
         KEYWORDS.contains(&&*word.to_lowercase()) || has_option(line) && word != "sep"
     };
     if !statement::lines(text).any(is_statement) {
-        return Ok(FieldFile { field: parse_row(text, nature, reading)?, grid_paths: Vec::new() });
+        return Ok((
+            FieldFile { field: parse_row(text, nature, reading)?, grid_paths: Vec::new() },
+            Vec::new(),
+        ));
     }
-    let mut reader = Reader { nature, folder, reading, file: FieldFile::default() };
+    let mut reader =
+        Reader { nature, folder, reading, file: FieldFile::default(), parts: Vec::new() };
     let mut lines = statement::lines(text);
     while let Some((number, line)) = lines.next() {
         reader.add(line, || lines.next().map(|(_, line)| line)).at_line(number)?;
     }
-    Ok(reader.file)
+    Ok((reader.file, reader.parts))
 }
 
 fn has_option(line: &str) -> bool {
@@ -123,31 +150,60 @@ struct Reader<'a> {
     folder: &'a Path,
     reading: &'a mut Reading,
     file: FieldFile,
+    parts: Vec<Part>,
 }
 
 impl Reader<'_> {
     fn add<'b>(&mut self, line: &str, next_line: impl FnOnce() -> Option<&'b str>) -> Result<()> {
-        let statement = Statement::parse(line)?;
+        let mut statement = Statement::parse(line)?;
         let is_bare = line.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c));
-        match if is_bare { "uniform" } else { statement.keyword(0, &KEYWORDS)? } {
+        let keyword = if is_bare { "uniform" } else { statement.keyword(0, &KEYWORDS)? };
+        let (frequency, phase) =
+            (statement.take_number("frequency")?, statement.take_number("phase")?);
+        ensure!(frequency.is_some() || phase.is_none(), "`phase=` needs `frequency=`");
+        let (frequency, phase) = (frequency.unwrap_or(0.0), phase.unwrap_or(0.0));
+        ensure!(frequency >= 0.0, "the frequency is negative");
+        let own = |pattern| vec![map::Layer { pattern, nature: self.nature, is_imaginary: false }];
+        let layers = match keyword {
             "uniform" => {
-                ensure!(!has_option(line), "expected three numbers");
-                let part = statement::vector(&statement.words[usize::from(!is_bare)..].join(" "))?;
-                self.file.field.uniform = self.file.field.uniform + part;
+                ensure!(!statement.has_options(), "expected three numbers");
+                own(Pattern::Uniform(statement::vector(
+                    &statement.words[usize::from(!is_bare)..].join(" "),
+                )?))
             }
-            "grid" => self.add_grid(&statement, next_line)?,
-            keyword => self.file.field.elements.push(element(keyword, &statement, self.nature)?),
+            "grid" => self.read_map(&statement, frequency, next_line)?,
+            _ => own(Pattern::Element(element(keyword, &statement, self.nature)?)),
+        };
+        for map::Layer { pattern, nature, is_imaginary } in layers {
+            let (field, is_static) = (&mut self.file.field, frequency == 0.0 && phase == 0.0);
+            match pattern {
+                Pattern::Uniform(part) if is_static => field.uniform = field.uniform + part,
+                Pattern::Element(element) if is_static => field.elements.push(element),
+                Pattern::Grid(grid) if is_static => field.grids.push(grid),
+                // Re[i F exp(-i a)] is F cos(a - 90 degrees).
+                pattern => self.parts.push(Part {
+                    pattern,
+                    is_electric: nature == Nature::Electric,
+                    frequency,
+                    phase: if is_imaginary { phase - 90.0 } else { phase },
+                }),
+            }
         }
+        ensure!(
+            self.file.field.grids.len() <= MAX_GRIDS,
+            "more than the limit of {MAX_GRIDS} grids"
+        );
+        ensure!(self.parts.len() <= MAX_PARTS, "more than the limit of {MAX_PARTS} parts");
         Ok(())
     }
 
-    fn add_grid<'b>(
+    fn read_map<'b>(
         &mut self,
         statement: &Statement,
+        frequency: f64,
         next_line: impl FnOnce() -> Option<&'b str>,
-    ) -> Result<()> {
-        statement.allow(usize::MAX, &["scale", "unit"])?;
-        ensure!(self.file.grid_paths.len() < MAX_GRIDS, "more than the limit of {MAX_GRIDS} grids");
+    ) -> Result<Vec<map::Layer>> {
+        statement.allow(usize::MAX, &["scale", "unit", "radius", "peak"])?;
         let name = match &statement.words[1..] {
             [] => next_line().map(bare_path).ok_or_else(|| invalid!("`grid` needs a path"))?,
             words => words.join(" "),
@@ -163,10 +219,22 @@ impl Reader<'_> {
                 .map(|unit| unit.1),
             field: statement.text("scale").map(|_| statement.number("scale", None)).transpose()?,
         };
-        let grid = grid::read_with(&path, self.nature, scales, self.reading)?;
-        self.file.field.grids.push(grid.placed(statement.placement(0.0)?));
+        let radius =
+            statement.text("radius").map(|_| statement.size("radius", None)).transpose()?;
+        let peak = statement.text("peak").map(|_| statement.number("peak", None)).transpose()?;
+        let options = map::Options { scales, frequency, radius, peak };
+        let (layers, place) =
+            (map::read(&path, self.nature, options, self.reading)?, statement.placement(0.0)?);
         self.file.grid_paths.push(path);
-        Ok(())
+        let placed = layers.into_iter().map(|layer| map::Layer {
+            pattern: match layer.pattern {
+                Pattern::Grid(grid) => Pattern::Grid(grid.placed(place)),
+                Pattern::Axial(map) => Pattern::Axial(map.placed(place)),
+                other => other,
+            },
+            ..layer
+        });
+        Ok(placed.collect())
     }
 }
 
@@ -177,7 +245,7 @@ fn bare_path(line: &str) -> String {
 }
 
 fn element(keyword: &str, statement: &Statement, nature: Nature) -> Result<Element> {
-    let strength = if nature == Nature::Magnetic { "B" } else { "E" };
+    let strength = nature.letter();
     statement.allow(
         1,
         &match keyword {

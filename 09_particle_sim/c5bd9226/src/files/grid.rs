@@ -4,10 +4,12 @@ use std::path::Path;
 
 use bytemuck::{Pod, Zeroable};
 use common::input::{file_len, has_extension, read_at};
+use common::report::significant;
 use common::table::Reading;
 use common::{InFile, Result, ensure, invalid};
 use rayon::prelude::*;
 
+use super::exports::{Export, as_table};
 use super::field::Nature;
 use super::table::{self, column};
 use super::units::LENGTH;
@@ -36,7 +38,7 @@ pub struct Scales {
     pub field: Option<f64>,
 }
 
-/// Reads a table if the name ends in `.csv`, `.tsv` or `.txt`, and else the binary layout.
+/// Reads a table of x, y and z, or the binary layout.
 pub fn read(
     path: &Path,
     nature: Nature,
@@ -53,17 +55,34 @@ pub fn read_with(
     scales: Scales,
     reading: &mut Reading,
 ) -> Result<Grid> {
-    if !TEXT_EXTENSIONS.iter().any(|extension| has_extension(path, extension)) {
+    if !is_text(path) {
         return read_binary(path).and_then(|parts| parts.scaled(scales)).in_file(path);
     }
     let text = reading.text(path, table::MAX_BYTES)?;
     reading.in_file(path, |reading| {
-        let [x, y, z] = ["x", "y", "z"].map(|name| column(name, LENGTH, "r rho phi theta"));
-        let [u, v, w] = nature.columns();
-        let table = table::read(&text, nature.table_names(), &[x, y, z, u, v, w], Ok, reading)?;
-        ensure!(!table.has_unit || scales.length.is_none(), "`unit=` clashes with the header's");
-        arrange(&table.rows)?.scaled(scales)
+        let Export { text, factor } = as_table(&text, nature)?;
+        let field = Some(scales.field.unwrap_or(1.0) * factor);
+        parse(&text, nature, Scales { field, ..scales }, reading)
     })
+}
+
+/// Whether the name of a file says that it is a table.
+pub(super) fn is_text(path: &Path) -> bool {
+    TEXT_EXTENSIONS.iter().any(|extension| has_extension(path, extension))
+}
+
+/// Reads a table of x, y, z and three real components.
+pub(super) fn parse(
+    text: &str,
+    nature: Nature,
+    scales: Scales,
+    reading: &mut Reading,
+) -> Result<Grid> {
+    let [x, y, z] = ["x", "y", "z"].map(|name| column(name, LENGTH, "r rho phi theta"));
+    let [u, v, w] = nature.columns();
+    let table = table::read(text, nature.table_names(), &[x, y, z, u, v, w], Ok, reading)?;
+    ensure!(!table.has_unit || scales.length.is_none(), "`unit=` clashes with the header's");
+    arrange(&table.rows)?.scaled(scales)
 }
 
 /// The binary file of a grid, without its axes.
@@ -77,15 +96,15 @@ pub fn to_bytes(grid: &Grid) -> Vec<u8> {
 }
 
 /// A grid in the units of its file.
-struct Parts {
-    sides: [usize; 3],
-    origin: Vec3,
-    spacing: Vec3,
-    nodes: Vec<Vec3<f32>>,
+pub(super) struct Parts {
+    pub sides: [usize; 3],
+    pub origin: Vec3,
+    pub spacing: Vec3,
+    pub nodes: Vec<Vec3<f32>>,
 }
 
 impl Parts {
-    fn scaled(mut self, scales: Scales) -> Result<Grid> {
+    pub fn scaled(mut self, scales: Scales) -> Result<Grid> {
         if let Some(factor) = scales.field {
             self.nodes.par_iter_mut().for_each(|node| *node = (node.cast() * factor).cast());
         }
@@ -107,7 +126,21 @@ fn read_binary(path: &Path) -> Result<Parts> {
         len == expected,
         "a grid of {sides:?} nodes takes {expected} bytes, but there are {len}"
     );
-    let [origin, spacing] = [header.origin, header.spacing].map(|v| Vec3::from(v).cast());
+    // The faces are taken at the round numbers that the header's were rounded from, if any.
+    let faces = [0, 1, 2].map(|axis| {
+        let (first, cells) = (f64::from(header.origin[axis]), (sides[axis] - 1) as f64);
+        let length = f64::from(header.spacing[axis]) * cells;
+        let slack = f64::from(f32::EPSILON) * (first.abs() + length.abs());
+        let round = |face: f64| {
+            let mut shorter =
+                [0.0].into_iter().chain((1..6).map(|digits| significant(face, digits)));
+            shorter
+                .find(|round| (round - face).abs() <= slack.min(1e-2 * length / cells))
+                .unwrap_or(face)
+        };
+        [round(first), (round(first + length) - round(first)) / cells]
+    });
+    let [origin, spacing] = [0, 1].map(|which| faces.map(|axis| axis[which]).into());
     Ok(Parts { sides, origin, spacing, nodes: read_at(path, header_len, count)? })
 }
 
@@ -122,7 +155,7 @@ fn find_axis(rows: &[[f64; 6]], axis: usize) -> (f64, f64, usize) {
 }
 
 /// Puts each row at its node.
-fn arrange(rows: &[[f64; 6]]) -> Result<Parts> {
+pub(super) fn arrange(rows: &[[f64; 6]]) -> Result<Parts> {
     let axes = [0, 1, 2].map(|axis| find_axis(rows, axis));
     let sides = axes.map(|axis| axis.2);
     ensure!(

@@ -1,10 +1,14 @@
 //! The file formats. Readers add what the user should know to `warnings`; their `_with` forms
 //! take a [`Reading`], which also has the user's choice of columns and encoding.
 
+mod beam;
+mod exports;
 pub mod field;
 pub mod geometry;
 pub mod grid;
 pub mod hits;
+mod map;
+pub mod moments;
 pub mod params;
 pub mod particles;
 pub mod scene;

@@ -9,15 +9,15 @@ use common::tensors::{Dtype, npy};
 use common::{InFile, Result, ensure, invalid};
 use rayon::prelude::*;
 
-use super::plainly;
 use super::table::{self, column};
 use super::units::{CHARGE, LENGTH, MASS, SPEED};
+use super::{beam, plainly};
 use crate::particle::{Particle, check_all};
 
 /// Momenta, slopes and energies, which beam codes write where velocities are expected.
 const NO_SPEED: &str = "px py pz p xp yp x' y' gbx gby gbz e ek energy momentum 动量 能量";
 
-const COLUMNS: [Column; 8] = [
+pub(super) const COLUMNS: [Column; 8] = [
     column("x x0 posx positionx rx 位置x x位置 x坐标 坐标x", LENGTH, ""),
     column("y y0 posy positiony ry 位置y y位置 y坐标 坐标y", LENGTH, ""),
     column("z z0 posz positionz rz 位置z z位置 z坐标 坐标z", LENGTH, ""),
@@ -28,6 +28,23 @@ const COLUMNS: [Column; 8] = [
     column("m mass 质量 质量m", MASS, ""),
 ];
 
+/// All that a table says of its particles.
+#[derive(Debug, Default)]
+pub struct ParticleFile {
+    /// In its order.
+    pub particles: Vec<Particle>,
+    /// In s, unless all start at 0.
+    pub start_times: Vec<f64>,
+    /// What each counts for in the moments, unless all count alike.
+    pub weights: Vec<f64>,
+}
+
+impl From<Vec<Particle>> for ParticleFile {
+    fn from(particles: Vec<Particle>) -> Self {
+        Self { particles, ..Self::default() }
+    }
+}
+
 /// Reads a table. If the run is `relativistic`, speeds must be below that of light.
 pub fn read(path: &Path, relativistic: bool, warnings: &mut Vec<String>) -> Result<Vec<Particle>> {
     plainly(warnings, |reading| read_with(path, relativistic, reading))
@@ -35,8 +52,13 @@ pub fn read(path: &Path, relativistic: bool, warnings: &mut Vec<String>) -> Resu
 
 /// The same with the user's choice of columns and encoding.
 pub fn read_with(path: &Path, relativistic: bool, reading: &mut Reading) -> Result<Vec<Particle>> {
+    Ok(read_all(path, relativistic, reading)?.particles)
+}
+
+/// The same with any start times and weights.
+pub fn read_all(path: &Path, relativistic: bool, reading: &mut Reading) -> Result<ParticleFile> {
     if has_extension(path, "npy") {
-        return read_array(path, relativistic).in_file(path);
+        return read_array(path, relativistic).map(Into::into).in_file(path);
     }
     let text = reading.text(path, table::MAX_BYTES)?;
     reading.in_file(path, |reading| parse_with(&text, relativistic, reading))
@@ -44,15 +66,18 @@ pub fn read_with(path: &Path, relativistic: bool, reading: &mut Reading) -> Resu
 
 /// Reads a table in memory.
 pub fn parse(text: &str, relativistic: bool, warnings: &mut Vec<String>) -> Result<Vec<Particle>> {
-    plainly(warnings, |reading| parse_with(text, relativistic, reading))
+    Ok(plainly(warnings, |reading| parse_with(text, relativistic, reading))?.particles)
 }
 
-fn parse_with(text: &str, relativistic: bool, reading: &mut Reading) -> Result<Vec<Particle>> {
+fn parse_with(text: &str, relativistic: bool, reading: &mut Reading) -> Result<ParticleFile> {
+    if let Some(file) = beam::parse(text, relativistic, reading)? {
+        return Ok(file);
+    }
     let checked = |row| {
         let particle = Particle::from_row(row);
         particle.check(relativistic).map(|()| particle)
     };
-    Ok(table::read(text, ["particle", ""], &COLUMNS, checked, reading)?.rows)
+    Ok(table::read(text, ["particle", ""], &COLUMNS, checked, reading)?.rows.into())
 }
 
 fn read_array(path: &Path, relativistic: bool) -> Result<Vec<Particle>> {

@@ -4,8 +4,8 @@ use std::f64::consts::TAU;
 
 use serde_json::{Value, json};
 
-use crate::fields::{Element, Grid, Kind};
-use crate::simulation::Simulation;
+use crate::fields::{Element, Grid, Kind, Part, Pattern};
+use crate::simulation::{Additions, Simulation};
 use crate::surface::{Shape, Surface};
 use crate::vector::{Placement, Vec3, vec3};
 
@@ -15,6 +15,32 @@ type Lines = Vec<Vec<Vec3>>;
 
 /// The scene of `simulation`. Endless things are drawn about as large as the bounded ones.
 pub fn to_json(simulation: &Simulation) -> String {
+    format!("{}\n", scene(simulation, &Additions::default()))
+}
+
+/// What a finished run adds, by which the page knows its files and whether records skip turns.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// The last position of the first and of the last particle.
+    pub ends: [Vec3; 2],
+    /// How many hits there are, and the sum of their times.
+    pub hits: (usize, f64),
+    /// The most that an orbit turns between two records.
+    pub radians_per_record: f64,
+}
+
+/// The scene of a run with its `outcome`.
+pub fn of_run(simulation: &Simulation, additions: &Additions, outcome: &Outcome) -> String {
+    let mut scene = scene(simulation, additions);
+    scene["records"] = simulation.settings.records().into();
+    scene["first_seconds"] = additions.epoch().into();
+    scene["ends"] = json!(outcome.ends.map(Vec3::to_array));
+    scene["hits"] = json!({ "count": outcome.hits.0, "seconds": outcome.hits.1 });
+    scene["radians_per_record"] = outcome.radians_per_record.into();
+    format!("{scene}\n")
+}
+
+fn scene(simulation: &Simulation, additions: &Additions) -> Value {
     let Simulation { particles, magnetic, electric, surfaces, settings } = simulation;
     let fields = [magnetic, electric];
     let elements = || fields.into_iter().flat_map(|field| &field.elements);
@@ -31,6 +57,7 @@ pub fn to_json(simulation: &Simulation) -> String {
     let outlines: Vec<Value> = (surfaces.iter().map(|surface| surface_outline(surface, reach)))
         .chain(elements().map(|element| element_outline(element, reach)))
         .chain(fields.into_iter().flat_map(|field| &field.grids).map(grid_outline))
+        .chain(additions.parts.iter().filter_map(|part| part_outline(part, reach)))
         .collect();
     let sign = |charge: f64| {
         if charge > 0.0 {
@@ -41,12 +68,24 @@ pub fn to_json(simulation: &Simulation) -> String {
             '0'
         }
     };
-    let scene = json!({
+    json!({
         "seconds_per_record": settings.dt * settings.record_interval as f64,
         "charges": particles.iter().map(|particle| sign(particle.charge)).collect::<String>(),
         "outlines": outlines,
-    });
-    format!("{scene}\n")
+    })
+}
+
+fn part_outline(part: &Part, reach: f64) -> Option<Value> {
+    match &part.pattern {
+        Pattern::Uniform(_) => None,
+        Pattern::Element(element) => Some(element_outline(element, reach)),
+        Pattern::Grid(grid) => Some(grid_outline(grid)),
+        Pattern::Axial(map) => {
+            let ([radius, length], place) = (map.size(), map.grid.place);
+            let middle = Placement { at: place.lab_point(vec3(0.0, 0.0, length / 2.0)), ..place };
+            Some(outline("field", &middle, tube(radius, length / 2.0, 2)))
+        }
+    }
 }
 
 fn outline(role: &str, place: &Placement, lines: Lines) -> Value {

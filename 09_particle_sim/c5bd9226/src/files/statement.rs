@@ -124,7 +124,19 @@ impl Statement {
         DecimalMark::Point.parse(text).map_err(|cause| invalid!("{key}: {cause}"))
     }
 
-    /// The same for a length, which must be positive.
+    /// The number of `key`, if it is given, which then no longer counts among the options.
+    pub fn take_number(&mut self, key: &str) -> Result<Option<f64>> {
+        let number = self.text(key).map(|_| self.number(key, None)).transpose();
+        self.options.retain(|option| option.0 != key);
+        number
+    }
+
+    /// Whether it has any option.
+    pub fn has_options(&self) -> bool {
+        !self.options.is_empty()
+    }
+
+    /// As [`Self::number`] for a length, which must be positive.
     pub fn size(&self, key: &str, default: Option<f64>) -> Result<f64> {
         let size = self.number(key, default)?;
         ensure!(size > 0.0, "{key} must be positive");

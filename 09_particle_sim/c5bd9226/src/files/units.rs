@@ -5,6 +5,7 @@ use common::table::Units;
 use crate::particle::{ELEMENTARY_CHARGE, LIGHT_SPEED};
 
 const ELECTRONVOLT_MASS: f64 = ELEMENTARY_CHARGE / (LIGHT_SPEED * LIGHT_SPEED);
+const ELECTRONVOLT_MOMENTUM: f64 = ELEMENTARY_CHARGE / LIGHT_SPEED;
 const DALTON: f64 = 1.660_539_066_60e-27;
 
 pub const LENGTH: Units =
@@ -38,6 +39,7 @@ pub const MAGNETIC: Units = Units(&[
     ("G", 1e-4),
     ("gauss", 1e-4),
     ("kG", 0.1),
+    ("kgauss", 0.1),
 ]);
 pub const ELECTRIC: Units = Units(&[
     ("V/m", 1.0),
@@ -48,4 +50,22 @@ pub const ELECTRIC: Units = Units(&[
     ("kV/cm", 1e5),
     ("V/mm", 1e3),
     ("kV/mm", 1e6),
+]);
+pub const TIME: Units =
+    Units(&[("s", 1.0), ("ms", 1e-3), ("us", 1e-6), ("ns", 1e-9), ("ps", 1e-12), ("fs", 1e-15)]);
+pub const ENERGY: Units = Units(&[
+    ("J", 1.0),
+    ("eV", ELEMENTARY_CHARGE),
+    ("keV", 1e3 * ELEMENTARY_CHARGE),
+    ("MeV", 1e6 * ELEMENTARY_CHARGE),
+    ("GeV", 1e9 * ELEMENTARY_CHARGE),
+    ("TeV", 1e12 * ELEMENTARY_CHARGE),
+]);
+pub const MOMENTUM: Units = Units(&[
+    ("kgm/s", 1.0),
+    ("eV/c", ELECTRONVOLT_MOMENTUM),
+    ("keV/c", 1e3 * ELECTRONVOLT_MOMENTUM),
+    ("MeV/c", 1e6 * ELECTRONVOLT_MOMENTUM),
+    ("GeV/c", 1e9 * ELECTRONVOLT_MOMENTUM),
+    ("TeV/c", 1e12 * ELECTRONVOLT_MOMENTUM),
 ]);

@@ -4,7 +4,7 @@ use common::gpu::{KernelFile, KernelSource};
 use common::{kernel_file, layout};
 
 use super::Kernel;
-use super::scene::{grid_layout, scene_layout};
+use super::scene::{grid_layout, pattern_number, scene_layout, wave_layout};
 use crate::crossing::Crossing;
 use crate::fields::grid::Cell;
 use crate::fields::{Field, Kind, MAX_GRIDS, Parameters};
@@ -15,13 +15,14 @@ use crate::span::{FOLD_STEPS, Span};
 use crate::state::State;
 use crate::surface::Sheet;
 
-const HEADERS: [KernelFile; 13] = [
+const HEADERS: [KernelFile; 14] = [
     kernel_file!("vector.cuh"),
     kernel_file!("state.cuh"),
     kernel_file!("pusher.cuh"),
     kernel_file!("solenoid.cuh"),
     kernel_file!("element.cuh"),
     kernel_file!("grid.cuh"),
+    kernel_file!("wave.cuh"),
     kernel_file!("surface.cuh"),
     kernel_file!("scene.cuh"),
     kernel_file!("crossing.cuh"),
@@ -104,7 +105,8 @@ impl Variant {
         free_bytes: usize,
     ) -> Self {
         let Workload { particles, records, interval, velocities } = workload;
-        let is_uniform = model.magnetic.is_uniform() && model.electric.is_uniform();
+        let is_uniform =
+            model.magnetic.is_uniform() && model.electric.is_uniform() && model.waves.is_empty();
         let plain = Self {
             kernel,
             velocities,
@@ -140,7 +142,10 @@ impl Variant {
                 tuned.lookup = Lookup::FromTable;
             }
         }
-        let only_grids = model.magnetic.elements.is_empty() && model.electric.elements.is_empty();
+        let only_grids = model.magnetic.elements.is_empty()
+            && model.electric.elements.is_empty()
+            && model.waves.is_empty()
+            && !model.has_start_times;
         if only_grids && !model.watches() && interval >= LONG_INTERVAL {
             tuned.burst = if tuned.lookup == Lookup::FromTable && R::IS_SINGLE { 2 } else { 3 };
         }
@@ -164,7 +169,7 @@ impl Variant {
             Lookup::FromTable => "FROM_TABLE",
         };
         with_basics(file, model)
-            .shares(scene_layout::<R>())
+            .shares(scene_layout::<R>()).shares(wave_layout::<R>())
             .shares(layout!(Span as "Span" { first_step, steps, interval, until_record, column, columns }))
             .shares(layout!(Crossings as "Crossings" { items, count, capacity }))
             .shares(layout!(Crossing<R> as "Crossing" { step, particle, surface, fraction, kick, position, u }))
@@ -176,6 +181,10 @@ impl Variant {
             .define("PUSHER", pusher)
             .define("MAGNETIC_PARTS", parts(&model.magnetic))
             .define("ELECTRIC_PARTS", parts(&model.electric))
+            .define("WAVES", model.waves.len())
+            .define("PATTERNS", model.waves.iter().fold(0, |bits, wave| bits | 1 << pattern_number(&wave.pattern)))
+            .define("ELECTRIC_WAVES", model.waves.iter().any(|wave| wave.is_electric))
+            .define("START_TIMES", model.has_start_times)
             .define("SURFACES", model.sheets.len())
             .define("STOPS_OUTSIDE", u8::from(model.stops_outside))
             .define("VELOCITIES", u8::from(self.velocities))
@@ -198,6 +207,7 @@ fn with_basics<R: Real>(file: KernelFile, model: &Model<R>) -> KernelSource {
     let elements = model.magnetic.elements.iter().chain(&model.electric.elements);
     let is_turned = (model.grids().map(|grid| grid.place))
         .chain(elements.map(|element| element.parameters.place))
+        .chain(model.waves.iter().filter_map(|wave| wave.pattern.place()))
         .chain(model.sheets.iter().map(|sheet| sheet.place))
         .any(|place| place.is_turned());
     (HEADERS.into_iter().fold(KernelSource::new(file), KernelSource::header))

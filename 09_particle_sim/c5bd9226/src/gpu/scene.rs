@@ -1,14 +1,15 @@
 //! A model in device memory.
 
+use bytemuck::Zeroable;
 use common::gpu::{Constant, Function, Gpu, Launch, StructLayout, alloc, grid};
 use common::{Result, ensure, layout};
 use cudarc::driver::CudaStream;
 
 use super::{Lookup, Variant};
 use crate::fields::grid::Cell;
-use crate::fields::{Grid, MAX_GRIDS, Parameters};
+use crate::fields::{AxialMap, Grid, MAX_GRIDS, Parameters, Pattern, Wave};
 use crate::model::Model;
-use crate::real::Real;
+use crate::real::{Real, plain_data};
 use crate::surface::Sheet;
 use crate::vector::{Axes, Placement, Vec3};
 
@@ -34,6 +35,63 @@ pub struct SceneArgument<R: Real> {
     elements: u64,
     surfaces: u64,
     pub grids: [GridArgument<R>; MAX_GRIDS],
+    waves: u64,
+    wave_nodes: u64,
+}
+
+/// The kernels' `Wave`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+struct WaveArgument<R> {
+    element: Parameters<R>,
+    cells_per_metre: Vec3<R>,
+    /// With it, the numbers before fill whole pieces of 16 bytes.
+    padding: R,
+    first_phase: u64,
+    phase_step: u64,
+    first_node: u64,
+    cells: [u32; 3],
+    pattern: u32,
+    is_electric: u64,
+}
+plain_data!(WaveArgument, 20 reals + 48 bytes);
+
+impl<R: Real> WaveArgument<R> {
+    /// That of `wave`, whose nodes are added to those of the others.
+    fn new(wave: &Wave<R>, nodes: &mut Vec<Vec3<f32>>) -> Self {
+        let mut own = Self {
+            first_phase: wave.first_phase,
+            phase_step: wave.phase_step,
+            first_node: nodes.len() as u64,
+            pattern: pattern_number(&wave.pattern),
+            is_electric: wave.is_electric.into(),
+            ..Zeroable::zeroed()
+        };
+        match &wave.pattern {
+            Pattern::Uniform(field) => own.element.place.at = *field,
+            Pattern::Element(element) => own.element = element.parameters,
+            Pattern::Grid(map) | Pattern::Axial(AxialMap { grid: map }) => {
+                (own.element.place, own.cells_per_metre, own.cells) =
+                    (map.place, map.cells_per_metre, map.cells);
+                nodes.extend(map.nodes.iter());
+            }
+        }
+        own
+    }
+}
+
+pub fn wave_layout<R: Real>() -> StructLayout {
+    layout!(WaveArgument<R> as "Wave" { element, cells_per_metre, first_phase, phase_step, first_node, cells as cells_x, pattern, is_electric })
+}
+
+/// The kernels' number for a pattern.
+pub fn pattern_number<R: Real>(pattern: &Pattern<R>) -> u32 {
+    match pattern {
+        Pattern::Element(element) => element.kind as u32,
+        Pattern::Uniform(_) => 4,
+        Pattern::Grid(_) => 5,
+        Pattern::Axial(_) => 6,
+    }
 }
 
 pub fn grid_layout<R: Real>() -> StructLayout {
@@ -41,7 +99,7 @@ pub fn grid_layout<R: Real>() -> StructLayout {
 }
 
 pub fn scene_layout<R: Real>() -> StructLayout {
-    layout!(SceneArgument<R> as "Scene" { dt, magnetic, electric, frame, elements, surfaces, grids })
+    layout!(SceneArgument<R> as "Scene" { dt, magnetic, electric, frame, elements, surfaces, grids, waves, wave_nodes })
 }
 
 /// A grid's nodes and, if it has one, its table of cells with the kernel that fills that.
@@ -68,6 +126,8 @@ pub struct Scene<R: Real> {
     grids: Vec<DeviceGrid<R>>,
     elements: Constant<Parameters<R>>,
     sheets: Constant<Sheet<R>>,
+    waves: Constant<WaveArgument<R>>,
+    wave_nodes: Constant<Vec3<f32>>,
 }
 
 impl<R: Real> Scene<R> {
@@ -86,6 +146,9 @@ impl<R: Real> Scene<R> {
             grids[number].table = Some((Constant::new(alloc(stream, table_len(grid))?)?, tabulate));
         }
         let elements = model.magnetic.elements.iter().chain(&model.electric.elements);
+        let mut nodes = Vec::new();
+        let waves: Vec<_> =
+            model.waves.iter().map(|wave| WaveArgument::new(wave, &mut nodes)).collect();
         let mut scene = Self {
             argument: SceneArgument {
                 dt: model.dt,
@@ -95,6 +158,8 @@ impl<R: Real> Scene<R> {
                 elements: 0,
                 surfaces: 0,
                 grids: Default::default(),
+                waves: 0,
+                wave_nodes: 0,
             },
             grids,
             elements: Constant::upload(
@@ -102,6 +167,8 @@ impl<R: Real> Scene<R> {
                 &Vec::from_iter(elements.map(|element| element.parameters)),
             )?,
             sheets: Constant::upload(gpu, &model.sheets)?,
+            waves: Constant::upload(gpu, &waves)?,
+            wave_nodes: Constant::upload(gpu, &nodes)?,
         };
         scene.tabulate(stream)?;
         stream.synchronize()?;
@@ -112,7 +179,9 @@ impl<R: Real> Scene<R> {
     pub fn lend<'a>(&'a self, launch: &mut Launch<'a>) -> SceneArgument<R> {
         let (elements, surfaces) =
             (launch.reads(self.elements.view()), launch.reads(self.sheets.view()));
-        let mut argument = SceneArgument { elements, surfaces, ..self.argument };
+        let (waves, wave_nodes) =
+            (launch.reads(self.waves.view()), launch.reads(self.wave_nodes.view()));
+        let mut argument = SceneArgument { elements, surfaces, waves, wave_nodes, ..self.argument };
         for (slot, grid) in argument.grids.iter_mut().zip(&self.grids) {
             *slot = grid.lend(launch);
         }

@@ -6,11 +6,11 @@ use common::gpu::{KernelSource, Target};
 use particle_sim::gpu::{Kernel, Lookup, Variant, Workload, ceilings};
 use particle_sim::model::{Method, Model};
 use particle_sim::samples::Sample;
-use particle_sim::settings::Pusher;
+use particle_sim::settings::{Precision, Pusher};
 use particle_sim::{Real, Settings, Simulation};
 
 use crate::agreement::{cloud, everything};
-use crate::support::{ARCHITECTURES, assert_compile_cleanly, assert_portable};
+use crate::support::{ARCHITECTURES, Scratch, assert_compile_cleanly, assert_portable};
 
 const LARGE: Workload =
     Workload { particles: 1 << 20, records: 101, interval: 100, velocities: false };
@@ -42,6 +42,29 @@ fn nvrtc_compiles_the_samples() {
     }
     let variants = ARCHITECTURES.map(|arch| all.iter().map(move |source| (source.clone(), arch)));
     assert_compile_cleanly(&variants.into_iter().flatten().collect::<Vec<_>>());
+}
+
+/// One source for each kernel, with every pattern that can oscillate.
+fn oscillating<R: Real>(kernel: Kernel) -> KernelSource {
+    let (simulation, additions) = crate::oscillating::everything(Precision::F64, &Scratch::new());
+    let model = Model::<R>::with(&simulation, &additions, Method::Leapfrog);
+    Variant::choose::<R, f32>(&model, kernel, LARGE, usize::MAX).source::<R, f32>(&model)
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_fields_that_oscillate() {
+    let kernels = Kernel::value_variants().iter().cycle().zip(ARCHITECTURES);
+    let variants = kernels.flat_map(|(&kernel, arch)| {
+        [oscillating::<f32>(kernel), oscillating::<f64>(kernel)].map(|source| (source, arch))
+    });
+    assert_compile_cleanly(&variants.collect::<Vec<_>>());
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn clang_compiles_fields_that_oscillate() {
+    assert_portable([oscillating::<f32>(Kernel::Portable)]);
 }
 
 /// Three grids and every element at once may spill, but must compile without a warning.

@@ -6,12 +6,15 @@
 mod support;
 
 mod agreement;
+mod beams;
 mod commands;
 mod field_files;
 mod fields;
 mod fixtures;
 mod golden;
 mod kernels;
+mod maps;
+mod oscillating;
 mod physics;
 mod small_cards;
 mod surfaces;

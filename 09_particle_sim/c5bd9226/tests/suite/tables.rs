@@ -59,8 +59,7 @@ fn units_in_a_comment_are_converted_or_refused() {
     let scratch = Scratch::new();
     let gbk = b"# x\xa3\xa8mm\xa3\xa9 y\xa3\xa8mm\xa3\xa9 z\xa3\xa8mm\xa3\xa9 vx vy vz q m\n";
     scratch.write("gbk.txt", [gbk, in_mm.as_bytes()].concat());
-    scratch
-        .write("momenta.txt", format!("# x y z px py pz q m\n# m m m eV/c eV/c eV/c C kg\n{LINE}"));
+    scratch.write("momenta.txt", format!("# x y z px py pz q m\n{LINE}"));
     scratch.write("field.txt", "0 0 0");
     let run = |file: &str| {
         format!("run --field field.txt --dt 1 --num-steps 1 -o out.bin --particles {file}")

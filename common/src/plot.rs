@@ -1,6 +1,6 @@
 //! Line plots in SVG.
 
-use common::report::significant;
+use crate::report::significant;
 
 const WIDTH: f64 = 440.0;
 const HEIGHT: f64 = 320.0;
@@ -83,17 +83,22 @@ impl Panel {
     }
 }
 
-/// The panels side by side.
+/// The panels, two in a row.
 pub fn svg(panels: &[Panel]) -> String {
     let groups = (0u8..).zip(panels).map(|(index, panel)| {
-        let (shift, content) = (f64::from(index) * WIDTH, panel.elements().join("\n"));
-        format!("<g transform=\"translate({shift})\">\n{content}\n</g>\n")
+        let (x, y, content) = (
+            f64::from(index % 2) * WIDTH,
+            f64::from(index / 2) * HEIGHT,
+            panel.elements().join("\n"),
+        );
+        format!("<g transform=\"translate({x} {y})\">\n{content}\n</g>\n")
     });
     format!(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{}\" height=\"{HEIGHT}\" \
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{}\" height=\"{}\" \
          font-family=\"sans-serif\" font-size=\"12\">\n\
          <rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{}</svg>\n",
-        WIDTH * panels.len() as f64,
+        WIDTH * panels.len().min(2) as f64,
+        HEIGHT * panels.len().div_ceil(2) as f64,
         groups.collect::<String>()
     )
 }
