@@ -33,6 +33,30 @@ def topics(files: list[PurePosixPath]) -> tuple[list[str], str]:
     return [parts[0] for parts in crates], crates[0][1]
 
 
+def left_out(folders: list[str], names: list[str]) -> list[str]:
+    """The folders of the topics that `names` does not choose. No names choose all."""
+    forms = {folder: {folder, *folder.split("_", 1)} for folder in folders}
+    for name in names:
+        if not any(name in own for own in forms.values()):
+            sys.exit(f"error: there is no topic {name}; there are {', '.join(folders)}")
+    return [folder for folder in folders if names and forms[folder].isdisjoint(names)]
+
+
+def without_topics(text: str, absent: list[str]) -> str:
+    """A page with no table rows that start with the `absent` topics, and no links to them."""
+    for folder in absent:
+        text = re.sub(rf"(?m)^\| !\[[^]]*\]\((\.\./)?{folder}/.*\n", "", text)
+        text = re.sub(rf"\[([^]]*)\]\((?:\.\./)*{folder}/[^)]*\)", r"\1", text)
+    return text
+
+
+def rewritten_manifest(text: str, members: str, absent: list[str]) -> str:
+    """The workspace with these `members`, and with no profiles for the `absent` topics."""
+    for folder in absent:
+        text = re.sub(rf"\[profile\.dev\.package\.{folder.split('_', 1)[1]}\]\n(.+\n)+\n", "", text)
+    return re.sub(r"members = \[[^]]*\]", members, text)
+
+
 def destination(path: PurePosixPath, old: str, new: str, with_tests: bool) -> str | None:
     """Where a file of ours goes, if anywhere."""
     if "tests" in path.parts and not with_tests:
@@ -61,7 +85,9 @@ def check_replaceable(course: Path, owned: list[str], members: str) -> None:
         return
     manifest = course / "Cargo.toml"
     if not manifest.is_file() or members not in manifest.read_text():
-        sys.exit(f"error: {course / present[0]} exists, and is no earlier copy under this id")
+        sys.exit(
+            f"error: {course / present[0]} exists, and is no earlier copy under this id, of these topics"
+        )
     if git(course, "status", "--porcelain", "--untracked-files=all", "--", *present):
         sys.exit(f"error: {course}: the earlier copy has changes; commit or remove them first")
 
@@ -72,6 +98,13 @@ def main() -> None:
     parser.add_argument("course", type=Path, help="the top of the checkout")
     parser.add_argument("id", help="the submitter's id, which names the folders")
     parser.add_argument("--no-tests", action="store_true", help="leave out every tests/ folder")
+    parser.add_argument(
+        "--topics",
+        nargs="+",
+        default=[],
+        metavar="TOPIC",
+        help="copy only these, each as 05, seq_align or 05_seq_align",
+    )
     args = parser.parse_args()
     if not re.fullmatch(r"\w[\w.-]*", args.id):
         parser.error("an id has letters, digits, '_', '.' and '-' only")
@@ -81,8 +114,11 @@ def main() -> None:
 
     files = [PurePosixPath(name) for name in git(ROOT, "ls-files", "-z").split("\0") if name]
     folders, old = topics(files)
+    absent = left_out(folders, args.topics)
     if not any((course / folder).is_dir() for folder in folders):
         sys.exit(f"error: {course} has no folder such as {folders[0]}; is it the project branch?")
+    folders = [folder for folder in folders if folder not in absent]
+    files = [path for path in files if path.parts[0] not in absent]
     crates = [*(f"{folder}/{args.id}" for folder in folders), "common"]
     # By name, since the same id may have a folder without Rust in another topic.
     members = "members = [\n" + "".join(f'    "{crate}",\n' for crate in crates) + "]"
@@ -101,11 +137,11 @@ def main() -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / path, target)
         if path.suffix == ".md":
-            page = target.read_text(encoding="utf-8")
+            page = without_topics(target.read_text(encoding="utf-8"), absent)
             page = rewritten_page(str(path), page, old, args.id, not args.no_tests)
             target.write_text(page, encoding="utf-8")
     manifest = course / "Cargo.toml"
-    manifest.write_text(re.sub(r"members = \[[^]]*\]", members, manifest.read_text()))
+    manifest.write_text(rewritten_manifest(manifest.read_text(), members, absent))
     print(f"Copied {len(folders)} topics and common into {course}; review with `git status`.")
 
 

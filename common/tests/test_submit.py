@@ -62,6 +62,19 @@ class Submit(unittest.TestCase):
         command = ["cargo", "check", "--quiet", "--workspace", "--locked"]
         subprocess.run(command, cwd=self.course, env=environment, check=True)
 
+    def test_only_the_named_topics_are_copied(self):
+        self.assertIn("no topic 5", self.submit("me", "--topics", "5").stderr)
+        self.assertEqual(self.submit("me", "--topics", "03", "seq_align").stderr, "")
+        copied = sorted(path.parent.name for path in self.course.glob("*/me"))
+        self.assertEqual(copied, ["03_nf4_dequant", "05_seq_align"])
+        self.assert_links_work()
+        command = ["cargo", "tree", "--depth", "0", "--offline", "--workspace"]
+        tree = subprocess.run(command, cwd=self.course, check=True, capture_output=True, text=True)
+        self.assertEqual(
+            re.findall(r"(\w+) v0", tree.stdout), ["common", "nf4_dequant", "seq_align"]
+        )
+        self.assertNotIn("photon_sim", (self.course / "Cargo.toml").read_text())
+
     def test_a_committed_copy_is_replaced(self):
         self.submit("me")
         self.assertIn("has changes", self.submit("me").stderr)

@@ -1,6 +1,6 @@
 // y = x W^T + bias with `wgmma`, for sm_90a. gemm.cuh has the method.
 //
-// The copy engine fills each slice's ring of stages, and warpgroups wait only for their data, never
+// TMA fills each slice's ring of stages, and warpgroups wait only for their data, never
 // for each other. A run's product goes on while the next run's codes are looked up.
 #include "gemm.cuh"
 #include "hopper.cuh"

@@ -1,4 +1,5 @@
-// Inline PTX that needs sm_90a: clusters of blocks, the copy engine, and products by warpgroups.
+// Inline PTX that needs sm_90a: clusters of blocks, the Tensor Memory Accelerator (TMA), and
+// products by warpgroups.
 #pragma once
 #include "ptx.cuh"
 
@@ -19,12 +20,12 @@ DEVICE float4 load_from_block(const float* own, u32 rank) {
     return values;
 }
 
-/// The copy engine's description of a matrix, which the driver makes.
+/// TMA's description of a matrix, which the driver makes.
 struct alignas(64) TensorMap {
     u64 opaque[16];
 };
 
-/// Asks for the description to be brought into the copy engine's cache.
+/// Asks for the description to be brought into TMA's cache.
 DEVICE void prefetch_map(const TensorMap& map) {
     asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
@@ -36,7 +37,7 @@ DEVICE void make_barrier(u64& barrier, u32 arrivals) {
                  : "memory");
 }
 
-/// Lets the copy engine see new barriers.
+/// Lets TMA see new barriers.
 DEVICE void publish_barriers() {
     asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 }

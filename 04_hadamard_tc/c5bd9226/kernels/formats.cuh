@@ -1,4 +1,4 @@
-// The scales and codes of each format. src/scheme.rs is its twin.
+// The scales and codes of each format. src/scheme.rs is the CPU version.
 #pragma once
 #include "rotation.cuh"
 

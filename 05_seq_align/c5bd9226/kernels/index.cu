@@ -30,7 +30,8 @@ extern "C" __global__ void fill_buckets(Bases reference, Seeding seeding, u32 sl
     if (offsets[seed.bucket + 1] - offsets[seed.bucket] < BUCKET_LIMIT) {
         bucket[atomicSub(&counts[seed.bucket], 1) - 1] = entry;
     } else {
-        // The seeds of a full bucket draw a place and a lot, and the lowest lot keeps the place.
+        // The seeds of a full bucket each hash to a slot and a priority, and the lowest priority
+        // keeps the slot.
         const u64 lot = mix(slot);
         atomicMin(&bucket[lot % BUCKET_LIMIT], lot >> 56 << 56 | entry);
     }

@@ -1,4 +1,4 @@
-// Finds the few places where each read is worth aligning. src/election/mod.rs is its twin.
+// Finds the few places where each read is worth aligning. src/election/mod.rs is the CPU version.
 //
 // Each diagonal is a place of its own, so the copies of a tandem repeat compete as any others do.
 // A weaker diagonal nearby joins its chain only if it covers enough more of the read to pay for the

@@ -1,5 +1,6 @@
 // The traceback. A matrix holds scores and no directions: a step is whichever explains the score.
-// A warp takes one matrix, and its lanes try as many steps at once. src/cpu/walk.rs is its twin.
+// A warp takes one matrix, and its lanes try as many steps at once. src/cpu/walk.rs is the CPU
+// version.
 #include "tasks.cuh"
 
 enum Operation : u32 { MATCH, INSERTION, DELETION };

@@ -1,6 +1,6 @@
-// The absorption model. A photon's fate hangs on one random word, and behind a head nearly all
-// words are too high for any ray to get through. A warp sieves a thousand words at a time, and
-// gives a ray only to the photons that are left, 32 at once.
+// The absorption model. Whether a photon passes depends on one random word, and behind a head
+// nearly all words are too high for any ray to get through. A warp sieves a thousand words at a
+// time, and gives a ray only to the photons that are left, 32 at once.
 //
 // Defined by the host, besides what model.cuh lists:
 //   WARPS  in a block

@@ -8,10 +8,10 @@ import argparse
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import itk
 import numpy as np
+from numpy.typing import NDArray
 
 SCENE = Path(__file__).parent.parent / "samples" / "head_cone_beam.toml"
 VOXELS, VOXEL_MM, LIMIT_HU = 320, 0.7, 10
@@ -38,7 +38,7 @@ def attenuation(program: str, folder: Path, material: str) -> float:
     return float(np.load(folder / material / "attenuation.npy").item()) / 10
 
 
-def reconstruct(folder: Path) -> Any:
+def reconstruct(folder: Path) -> NDArray[np.float32]:
     """The attenuation per mm in the plane of the orbit, by z and x."""
     reader = itk.ThreeDCircularProjectionGeometryXMLFileReader.New()
     reader.SetFilename(str(folder / "geometry.xml"))
@@ -52,7 +52,7 @@ def reconstruct(folder: Path) -> Any:
     fdk.SetInput(1, itk.imread(str(folder / "projections.mha")))
     fdk.SetGeometry(reader.GetOutputObject())
     fdk.Update()
-    return itk.array_from_image(fdk.GetOutput())[:, 0]
+    return np.asarray(itk.array_from_image(fdk.GetOutput()))[:, 0]
 
 
 def main() -> None:

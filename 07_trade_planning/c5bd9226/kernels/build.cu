@@ -1,4 +1,4 @@
-// From a list of arcs to rows of edges, without sorting, in plain CUDA C++. Lanes between the same
+// From a list of arcs to rows of edges, without sorting, in plain CUDA C++. Arcs between the same
 // two nodes find each other in a hash table, and the first to arrive makes the pair of edges for
 // them all.
 #include "edges.cuh"

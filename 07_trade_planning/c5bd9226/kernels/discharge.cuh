@@ -2,8 +2,8 @@
 //
 // Whoever raises a node's excess from zero lists it, and its owner lists it again if any is left.
 // So a node has one owner at a time, who alone takes from its excess and from its edges: others
-// only add. Heights may be stale. That can cost time but never the answer, which a search has the
-// last word on.
+// only add. Heights may be stale. That can cost time but cannot change the answer, because only a
+// global relabelling ends a query.
 #pragma once
 #include "group.cuh"
 #include "lists.cuh"

@@ -1,4 +1,4 @@
-// How an edge names the node that it leads to.
+// How an edge names the node that it leads to. A hub is a node whose row is cut into segments.
 #pragma once
 #include "prelude.cuh"
 

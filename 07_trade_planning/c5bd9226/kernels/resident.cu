@@ -1,5 +1,5 @@
-// Thousands of steps to a launch, with a barrier of the whole grid between them. All blocks must be
-// on the card at once, which a cooperative launch ensures.
+// A persistent kernel: thousands of steps to a launch, with a barrier of the whole grid between
+// them. All blocks must be on the card at once, which a cooperative launch ensures.
 #include "steps.cuh"
 
 /// Waits until `arrivals` reaches `target`, which each block adds 1 to.

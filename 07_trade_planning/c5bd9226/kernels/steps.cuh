@@ -105,7 +105,7 @@ DEVICE void turn_back(const Network& network, const State& state) {
     }
 }
 
-/// Forgets the heights before a search. The dead stay dead.
+/// Forgets the heights before a search. Nodes that cannot reach the sink stay `DEAD`.
 DEVICE void clear(const Network& network, u32 sink) {
 #pragma unroll 4
     for (u32 node = global_thread(); node < network.nodes; node += grid_threads()) {

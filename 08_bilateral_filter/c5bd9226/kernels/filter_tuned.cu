@@ -69,7 +69,7 @@ DEVICE void add_column(Strip& strip, const Taps& taps, const Texel* neighbours, 
     float dy = first_dy;
 #pragma unroll(UNROLLED ? SIDE : 1)
     for (int lap = 0; lap < PATCH_ROWS; lap += OUTPUTS) {
-        // Over one lap the window turns full circle, so no register is ever moved.
+        // The window is a ring buffer, unrolled for one whole turn, so no register is ever moved.
 #pragma unroll
         for (int turn = 0; turn < OUTPUTS; turn++, dy += 1.0f) {
             // A whole column has an odd length, which halves the tests.

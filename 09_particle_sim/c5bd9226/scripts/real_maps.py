@@ -12,13 +12,14 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.integrate import solve_ivp
 from scipy.interpolate import RegularGridInterpolator
 
 LIGHT_SPEED, REST_EV = 299_792_458.0, 510_998.95
+Vector = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -44,26 +45,26 @@ CASES = {
 }
 
 
-def interpolator(path: Path, letter: str) -> Any:
+def interpolator(path: Path, letter: str) -> RegularGridInterpolator:
     """The complex components along r, theta and z."""
     table = np.sort(np.genfromtxt(path, delimiter=",", names=True), order=["r", "z"])
     r, z = np.unique(table["r"]), np.unique(table["z"])
     values = np.zeros((len(table), 3), complex)
     for axis, name in enumerate(("r", "theta", "z")):
         for ending, unit in (("", 1), ("_re", 1), ("_im", 1j)):
-            if letter + name + ending in table.dtype.names:
+            if letter + name + ending in (table.dtype.names or ()):
                 values[:, axis] += unit * table[letter + name + ending]
     return RegularGridInterpolator(
         (r, z), values.reshape(len(r), len(z), 3), bounds_error=False, fill_value=None
     )
 
 
-def by_scipy(case: Case, folder: Path) -> Any:
+def by_scipy(case: Case, folder: Path) -> Vector:
     """The last position."""
     maps = {letter: interpolator(folder / name, letter) for letter, name in case.files.items()}
     options = {"frequency": 0.0, "phase": 0.0} | case.options
 
-    def field(letter: str, time: float, position: Any) -> Any:
+    def field(letter: str, time: float, position: Vector) -> Vector:
         if letter not in maps:
             return np.zeros(3)
         angle = 2 * np.pi * options["frequency"] * time + np.radians(options["phase"])
@@ -72,17 +73,18 @@ def by_scipy(case: Case, folder: Path) -> Any:
         x, y = position[:2] / radius
         return options["scale"] * np.array([r * x - theta * y, r * y + theta * x, z])
 
-    def rates(time: float, state: Any) -> Any:
+    def rates(time: float, state: Vector) -> Vector:
         position, beta_gamma = state[:3], state[3:]
         velocity = LIGHT_SPEED * beta_gamma / np.sqrt(1 + beta_gamma @ beta_gamma)
         force = field("E", time, position) + np.cross(velocity, field("B", time, position))
-        return np.r_[velocity, -force * LIGHT_SPEED / REST_EV]
+        return np.concatenate([velocity, -force * LIGHT_SPEED / REST_EV])
 
     start = np.r_[case.start[:3], np.divide(case.start[3:], REST_EV)]
-    return solve_ivp(rates, (0, case.seconds), start, "DOP853", rtol=1e-11, atol=1e-13).y[:3, -1]
+    path = solve_ivp(rates, (0, case.seconds), start, "DOP853", rtol=1e-11, atol=1e-13)
+    return np.asarray(path.y[:3, -1])
 
 
-def by_program(case: Case, folder: Path, program: str, steps: int) -> Any:
+def by_program(case: Case, folder: Path, program: str, steps: int) -> Vector:
     """The same in so many steps."""
     with tempfile.TemporaryDirectory() as name:
         work, options = (
@@ -97,7 +99,7 @@ def by_program(case: Case, folder: Path, program: str, steps: int) -> Any:
             command += ["--efield" if letter == "E" else "--field", letter]
         command += ["--relativistic", "--dt", str(case.seconds / steps), "--num-steps", str(steps)]
         subprocess.run(command, cwd=work, check=True, capture_output=True)
-        return np.load(work / "out.npy")[0, -1]
+        return np.asarray(np.load(work / "out.npy")[0, -1])
 
 
 def main() -> None:

@@ -78,7 +78,7 @@ def quantize(
 def dequantize(
     weights: Quantized[Array], *, dtype: object = None, device: str | None = None
 ) -> Array:
-    """Decodes to the very bits that bitsandbytes gives, in the weights' own type or in `dtype`."""
+    """Decodes exactly as bitsandbytes does, in the weights' own type or in `dtype`."""
     name = _name_of(weights.dtype if dtype is None else dtype)
     dense: Array = _native.dequantize(_checked(weights), name, device)
     return dense

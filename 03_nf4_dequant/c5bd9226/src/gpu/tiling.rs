@@ -22,7 +22,7 @@ pub fn top_of_range(batch: usize) -> usize {
 /// What a tiling depends on.
 #[derive(Clone, Copy, Debug)]
 pub struct Card {
-    /// Whether it has warpgroups, clusters and the copy engine.
+    /// Whether it has warpgroups, clusters and TMA.
     pub is_hopper: bool,
     /// How many it has.
     pub multiprocessors: usize,

@@ -1,22 +1,25 @@
 """Arrays of NumPy, PyTorch and CuPy, to the host and back."""
 
+import importlib
 import sys
-from typing import Any
+from types import ModuleType
+from typing import Any, TypeAlias
+
+# The frameworks are optional, so their types cannot be named.
+Array: TypeAlias = Any
 
 
-def numpy() -> Any:
+def numpy() -> ModuleType:
     """NumPy, imported late: it starts threads, which the wheel's program must not have."""
-    import numpy
-
-    return numpy
+    return importlib.import_module("numpy")
 
 
-def _package(array: Any) -> str:
+def _package(array: Array) -> str:
     names = (kind.__module__.partition(".")[0] for kind in type(array).__mro__)
     return next((name for name in names if name in ("torch", "cupy")), "numpy")
 
 
-def on_host(name: str, array: Any) -> Any:
+def on_host(name: str, array: Array) -> Array:
     """The real numbers of the argument `name` as a NumPy array."""
     if _package(array) == "torch":
         array = (array.double() if array.is_floating_point() else array).numpy(force=True)
@@ -30,7 +33,7 @@ def on_host(name: str, array: Any) -> Any:
     return array
 
 
-def like(model: Any, values: Any) -> Any:
+def like(model: Array, values: Array) -> Array:
     """NumPy's `values` in the framework of `model`, and on its device."""
     if _package(model) == "torch":
         return sys.modules["torch"].from_numpy(values).to(model.device)
@@ -40,7 +43,7 @@ def like(model: Any, values: Any) -> Any:
     return values
 
 
-def device_of(array: Any) -> str:
+def device_of(array: Array) -> str:
     """The card that `array` is on, or `cpu`."""
     if _package(array) == "cupy":
         return f"cuda:{array.device.id}"

@@ -1,9 +1,9 @@
 """Graph cuts of images and volumes."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from . import _native
-from ._arrays import device_of, like, numpy, on_host
+from ._arrays import Array, device_of, like, numpy, on_host
 
 _LARGEST_EXACT = 2**53
 
@@ -12,11 +12,11 @@ class GridCut(NamedTuple):
     """A least cut: its cost, and a mask that is true on the source's side."""
 
     value: float
-    source_side: Any
+    source_side: Array
 
 
 def grid_cut(
-    source_caps: Any, sink_caps: Any, weights: Any, *, device: str | None = None
+    source_caps: Array, sink_caps: Array, weights: Array, *, device: str | None = None
 ) -> GridCut:
     """Labels the cells of a 2-D or 3-D grid at the least cost.
 
@@ -50,12 +50,12 @@ def grid_cut(
     )
     if all(costs.dtype.kind != "f" for costs in (sources, sinks, *weights)):
         if value >= _LARGEST_EXACT:
-            raise ValueError("the cut is too dear to count exactly; give floats")
+            raise ValueError("the cut's cost is too large to count exactly; give floats")
         value = int(value)
     return GridCut(value, like(source_caps, np.frombuffer(mask, bool).reshape(shape)))
 
 
-def _for_every_cell(weights: Any, shape: tuple[int, ...], axis: int) -> Any:
+def _for_every_cell(weights: Array, shape: tuple[int, ...], axis: int) -> Array:
     full = numpy().zeros(shape)
     between = full[(slice(None),) * axis + (slice(-1),)]
     if weights.shape not in ((), shape, between.shape):

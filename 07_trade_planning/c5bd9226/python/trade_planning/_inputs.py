@@ -3,15 +3,20 @@
 import math
 import numbers
 import operator
-from typing import Any
+from typing import Any, TypeAlias
 
-from ._arrays import device_of, like, numpy, on_host
+from ._arrays import Array, device_of, like, numpy, on_host
+
+# A number or, in NetworkX, any label.
+Node: TypeAlias = Any
+# One of the arguments that give a network: an array, a sparse matrix or a graph.
+Given: TypeAlias = Any
 
 
 class Arcs:
     """Arcs between numbered nodes. Each form gives a result back in its own terms."""
 
-    def __init__(self, tails: Any, heads: Any, capacities: Any, nodes: int | None) -> None:
+    def __init__(self, tails: Array, heads: Array, capacities: Array, nodes: int | None) -> None:
         self.ends = [_node_numbers("tails", tails), _node_numbers("heads", heads)]
         self.capacities = on_host("capacities", capacities)
         if self.capacities.ndim != 1:
@@ -21,26 +26,26 @@ class Arcs:
         self.device = device_of(capacities)
         self._model = None if isinstance(capacities, list | tuple) else capacities[:0]
 
-    def number(self, node: Any) -> int:
+    def number(self, node: Node) -> int:
         """The number of a node that the user names."""
         if not 0 <= operator.index(node) < self.nodes:
             raise ValueError(f"there is no node {node}: they are 0 to {self.nodes - 1}")
         return operator.index(node)
 
-    def side(self, mask: Any) -> Any:
+    def side(self, mask: Array) -> Array:
         """The nodes of a mask."""
         return like(self._model, mask)
 
-    def flows(self, amounts: Any) -> Any:
+    def flows(self, amounts: Array) -> Array:
         """The amounts on the arcs."""
         return like(self._model, amounts)
 
-    def directions(self, tail: Any, head: Any) -> list[tuple[int, int]]:
+    def directions(self, tail: Node, head: Node) -> list[tuple[int, int]]:
         """The arcs that the user means by two nodes."""
         return [(self.number(tail), self.number(head))]
 
 
-def _node_numbers(name: str, array: Any) -> Any:
+def _node_numbers(name: str, array: Array) -> Array:
     array = on_host(name, array)
     if array.ndim != 1:
         raise ValueError(f"{name} must have one axis")
@@ -52,13 +57,13 @@ def _node_numbers(name: str, array: Any) -> Any:
 class SparseMatrix(Arcs):
     """Each entry is an arc from its row to its column."""
 
-    def __init__(self, matrix: Any) -> None:
+    def __init__(self, matrix: Given) -> None:
         if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
             raise ValueError(f"a network's matrix is square, not of the shape {matrix.shape}")
         self._entries = matrix.tocoo(copy=True)
         super().__init__(self._entries.row, self._entries.col, self._entries.data, matrix.shape[0])
 
-    def flows(self, amounts: Any) -> Any:
+    def flows(self, amounts: Array) -> Array:
         entries = self._entries
         places = (entries.row, entries.col)
         return type(entries)((super().flows(amounts), places), shape=entries.shape).tocsr()
@@ -67,7 +72,7 @@ class SparseMatrix(Arcs):
 class LabelledGraph(Arcs):
     """As in NetworkX, an edge without a capacity has no limit."""
 
-    def __init__(self, graph: Any, attribute: str) -> None:
+    def __init__(self, graph: Given, attribute: str) -> None:
         self._labels, self._is_directed = list(graph), graph.is_directed()
         self._numbers = {label: number for number, label in enumerate(self._labels)}
         edges = list(graph.edges(data=attribute, default=math.inf))
@@ -81,27 +86,27 @@ class LabelledGraph(Arcs):
         tails, heads = ([self._numbers[edge[end]] for edge in edges] for end in (0, 1))
         super().__init__(tails, heads, capacities, len(self._labels))
 
-    def number(self, node: Any) -> int:
+    def number(self, node: Node) -> int:
         if node not in self._numbers:
             raise ValueError(f"there is no node {node!r}")
         return self._numbers[node]
 
-    def side(self, mask: Any) -> Any:
+    def side(self, mask: Array) -> Array:
         return {self._labels[node] for node in mask.nonzero()[0]}
 
-    def flows(self, amounts: Any) -> Any:
-        flows: dict[Any, dict[Any, float]] = {label: {} for label in self._labels}
+    def flows(self, amounts: Array) -> Array:
+        flows: dict[Node, dict[Node, float]] = {label: {} for label in self._labels}
         for tail, head, amount in zip(*self.ends, amounts.tolist(), strict=True):
             sent = flows[self._labels[tail]]
             sent[self._labels[head]] = sent.get(self._labels[head], 0) + amount
         return flows
 
-    def directions(self, tail: Any, head: Any) -> list[tuple[int, int]]:
+    def directions(self, tail: Node, head: Node) -> list[tuple[int, int]]:
         forwards = super().directions(tail, head)
         return forwards if self._is_directed else forwards + super().directions(head, tail)
 
 
-def arcs_of(given: tuple[Any, ...], nodes: int | None, attribute: str) -> Arcs:
+def arcs_of(given: tuple[Given, ...], nodes: int | None, attribute: str) -> Arcs:
     """Whichever form the arguments have."""
     match given:
         case (tails, heads, capacities):

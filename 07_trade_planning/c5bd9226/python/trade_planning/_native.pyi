@@ -1,11 +1,11 @@
-from typing import Any
+from ._arrays import Array
 
 class Solving:
     def __init__(
         self,
         nodes: int,
-        ends: list[Any],
-        capacities: Any,
+        ends: list[Array],
+        capacities: Array,
         is_whole: bool,
         shift: int,
         device: str,
@@ -16,6 +16,6 @@ class Solving:
     ) -> tuple[int, int, float, bytearray, bytearray | None]: ...
 
 def grid_cut(
-    source_caps: Any, sink_caps: Any, weights: list[Any], device: str
+    source_caps: Array, sink_caps: Array, weights: list[Array], device: str
 ) -> tuple[float, bytearray]: ...
 def main() -> int: ...

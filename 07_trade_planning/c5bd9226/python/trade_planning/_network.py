@@ -3,11 +3,10 @@
 import math
 import numbers
 from dataclasses import dataclass
-from typing import Any
 
 from . import _native
-from ._arrays import numpy
-from ._inputs import arcs_of
+from ._arrays import Array, numpy
+from ._inputs import Given, Node, arcs_of
 
 
 @dataclass(frozen=True)
@@ -16,9 +15,9 @@ class Flow:
 
     value: float
     """An int if the capacities are."""
-    source_side: Any
+    source_side: Array
     """The smallest source side of a minimum cut: a mask or, for NetworkX, a set of nodes."""
-    flows: Any
+    flows: Array
     """An array with a value for each arc, a sparse matrix or, for NetworkX, a dict of dicts."""
     error_bound: float
     """The most by which rounding of floats has changed the value."""
@@ -34,7 +33,7 @@ class Network:
 
     def __init__(
         self,
-        *given: Any,
+        *given: Given,
         nodes: int | None = None,
         capacity: str = "capacity",
         device: str | None = None,
@@ -51,7 +50,7 @@ class Network:
             arcs.nodes, arcs.ends, capacities, self._is_whole, shift, device or arcs.device
         )
 
-    def max_flow(self, source: Any, sink: Any, *, flows: bool = True) -> Flow:
+    def max_flow(self, source: Node, sink: Node, *, flows: bool = True) -> Flow:
         """Solves a query. Without `flows`, those are `None`, which saves time on a card."""
         np, arcs = numpy(), self._arcs
         units, power, error, side, amounts = self._solving.solve(
@@ -64,7 +63,7 @@ class Network:
         value = units if self._is_whole else float(f"{units}e{power}")
         return Flow(value, arcs.side(np.frombuffer(side, bool)), on_arcs, error)
 
-    def set_capacity(self, tail: Any, head: Any, capacity: float) -> None:
+    def set_capacity(self, tail: Node, head: Node, capacity: float) -> None:
         """Changes an arc. The next query continues from the last flow, if its ends are the same."""
         is_whole = isinstance(capacity, numbers.Integral)
         for ends in self._arcs.directions(tail, head):
@@ -72,7 +71,7 @@ class Network:
         self._is_whole &= is_whole or math.isinf(capacity)
 
 
-def _shift_for(capacities: Any) -> int:
+def _shift_for(capacities: Array) -> int:
     """The power of ten that brings typical floats near 1, where 18 decimals hold their digits."""
     ordinary = capacities[(capacities > 0) & (capacities < math.inf)]
     if not ordinary.size:
@@ -82,7 +81,7 @@ def _shift_for(capacities: Any) -> int:
     return min(-math.floor(high), 280) if high < 0 else -max(math.floor(low), 0)
 
 
-def max_flow(*arguments: Any, **options: Any) -> Flow:
+def max_flow(*arguments: Given, **options: Given) -> Flow:
     """`max_flow(tails, heads, capacities, source, sink)` or `max_flow(graph, source, sink)`.
 
     The options are those of `Network`, and `flows`.

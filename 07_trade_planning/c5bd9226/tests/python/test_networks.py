@@ -116,7 +116,17 @@ def test_the_program_plans_as_scipy_does(device, seed, tmp_path):
             *(80, 81, 82),
         )
         expected += f"supply demand {value}\n"
-    command = "trade_planning run g.txt --nodes n.csv --queries - --verify --device".split()
+    command = [
+        "trade_planning",
+        "run",
+        "g.txt",
+        "--nodes",
+        "n.csv",
+        "--queries",
+        "-",
+        "--verify",
+        "--device",
+    ]
     done = subprocess.run(
         [*command, device.replace("cuda", "gpu")],
         cwd=tmp_path,

@@ -118,7 +118,7 @@ impl<R: Real> CellCache<R> {
             has_moved[lane] =
                 u8::from((corner.x != held.x) | (corner.y != held.y) | (corner.z != held.z));
         }
-        // Few lanes change cell in a step, so they are sought eight at a time.
+        // Few lanes change cell in a step, so they are looked for eight at a time.
         for (first, eight) in (0..).step_by(8).zip(has_moved.as_chunks::<8>().0) {
             let mut moved = u64::from_le_bytes(*eight);
             while moved != 0 {

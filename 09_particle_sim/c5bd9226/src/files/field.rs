@@ -89,7 +89,7 @@ pub fn read_all(
     reading.in_file(path, |reading| parse_all(&text, nature, folder, reading))
 }
 
-/// Reads a text whose grids are sought in `folder` first.
+/// Reads a text whose grids are looked for in `folder` first.
 pub fn parse(
     text: &str,
     nature: Nature,

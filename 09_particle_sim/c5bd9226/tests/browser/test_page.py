@@ -34,7 +34,7 @@ def visualize(*arguments, code=0):
 
 
 def run(*arguments):
-    outputs = "-o t.npy --dtype f64 --scene s.json --hits h.csv".split()
+    outputs = ["-o", "t.npy", "--dtype", "f64", "--scene", "s.json", "--hits", "h.csv"]
     subprocess.run(["particle_sim", "run", *arguments, *outputs], check=True, capture_output=True)
 
 
