@@ -135,7 +135,7 @@ class Figures:
             if not path.exists() or Image.open(path).info.get("Description") != source:
                 stale.append(path)
                 if mend:
-                    figure = draw(plot["device"], times)
+                    figure = draw(plot["device"], times, plot.get("unit", "Milliseconds"))
                     figure.savefig(path, dpi=110, metadata={"Description": source})
         return stale
 

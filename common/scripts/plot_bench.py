@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 FASTEST_COLOUR, OTHER_COLOUR = "#2a7f3f", "#9aa3ab"
 
 
-def draw(device: str, times: dict[str, dict[str, float]]) -> Figure:
-    """Bars of `times`, which maps each case to the milliseconds of each kernel."""
+def draw(device: str, times: dict[str, dict[str, float]], unit: str = "Milliseconds") -> Figure:
+    """Bars of `times`, which maps each case to the time of each kernel."""
     figure = Figure(figsize=(max(5.5, 3.4 * len(times)), 2.1), layout="constrained")
-    figure.suptitle(f"Milliseconds on {device}; shorter is faster", fontsize=10, parse_math=False)
+    figure.suptitle(f"{unit} on {device}; shorter is faster", fontsize=10, parse_math=False)
     for panel, (case, kernels) in enumerate(times.items(), 1):
         names = sorted(kernels, key=kernels.__getitem__)
         colours = [FASTEST_COLOUR] + [OTHER_COLOUR] * (len(names) - 1)

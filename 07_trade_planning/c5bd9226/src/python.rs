@@ -59,15 +59,17 @@ impl Solving {
     #[new]
     fn new(
         nodes: usize,
-        [tails, heads]: [Object; 2],
+        ends: [Object; 2],
         capacities: &Object,
         is_whole: bool,
         shift: i16,
         device: &str,
     ) -> PyResult<Self> {
         let (py, dtype) = (capacities.py(), if is_whole { Dtype::I64 } else { Dtype::F64 });
-        let (tails, heads) =
-            (host_array("tails", &tails, Dtype::I64)?, host_array("heads", &heads, Dtype::I64)?);
+        let (tails, heads) = (
+            host_array("tails", &ends[0], Dtype::I64)?,
+            host_array("heads", &ends[1], Dtype::I64)?,
+        );
         let capacities = host_array("capacities", capacities, dtype)?;
         let place = capacities.place(py, Some(device))?;
         let network = on_cpu(py, || {

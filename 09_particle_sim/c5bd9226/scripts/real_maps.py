@@ -71,7 +71,7 @@ def by_scipy(case: Case, folder: Path) -> Vector:
         radius = np.hypot(*position[:2])
         r, theta, z = (maps[letter]((radius, position[2])) * np.exp(-1j * angle)).real
         x, y = position[:2] / radius
-        return options["scale"] * np.array([r * x - theta * y, r * y + theta * x, z])
+        return np.asarray(options["scale"] * np.array([r * x - theta * y, r * y + theta * x, z]))
 
     def rates(time: float, state: Vector) -> Vector:
         position, beta_gamma = state[:3], state[3:]
