@@ -111,7 +111,10 @@ impl Method for Solver {
         fill(&stream, self.workspace.excesses.view_mut(), 0)?;
         let words: [u32; 2] = bytemuck::cast(amount);
         write_words(&mut self.workspace.excesses, 2 * from as usize, &words)?;
-        self.run(State::resume(to, to, amount))
+        let arrived = self.run(State::resume(to, to, amount))?;
+        // Left there, it would be pushed on by the search of `reach`.
+        write_words(&mut self.workspace.excesses, 2 * to as usize, &[0; 2])?;
+        Ok(arrived)
     }
 
     fn send_back(&mut self, missed: u32, home: u32, stranded: u64) -> Result<()> {
