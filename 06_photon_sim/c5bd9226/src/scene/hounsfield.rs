@@ -83,6 +83,11 @@ impl Calibration {
         Ok(Self { palette, ranges, places })
     }
 
+    /// A tissue of the usual table, such as `lung` or `bone_35`.
+    pub fn tissue(name: &str) -> Option<Material> {
+        tissues().ok()?.into_iter().find(|tissue| tissue.name.eq_ignore_ascii_case(name))
+    }
+
     fn usual() -> Result<Self> {
         let starts = [f32::MIN].into_iter().chain(THRESHOLDS);
         let ranges = starts.zip(tissues()?);

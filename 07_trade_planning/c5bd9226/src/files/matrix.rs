@@ -23,6 +23,14 @@ fn rows(text: &str) -> impl Iterator<Item = Result<Row<'_>>> {
     })
 }
 
+/// Drops the empty cell after a separator that ends every row, if that is one cell too many.
+fn drop_trailing_cells(rows: &mut [Row]) {
+    let height = rows.len();
+    if rows.iter().all(|(_, row)| row.len() > height && row[row.len() - 1].is_empty()) {
+        rows.iter_mut().for_each(|(_, row)| drop(row.pop()));
+    }
+}
+
 /// Whether a table is a matrix and no list of arcs: its rows have its columns' names. Bare numbers
 /// with zeros on the diagonal could be either.
 pub(super) fn is_evident(text: &str, reading: &mut Reading) -> Result<bool> {
@@ -76,6 +84,7 @@ fn has_header(rows: &[Row], width: usize) -> Result<bool> {
 
 pub(super) fn parse(text: &str) -> Result<Loaded> {
     let mut rows = rows(text).collect::<Result<Vec<_>>>()?;
+    drop_trailing_cells(&mut rows);
     let last = rows.last().ok_or_else(|| invalid!("there is no row"))?.1.len();
     let has_header = has_header(&rows, last)?;
     let header = has_header.then(|| rows.remove(0));

@@ -116,6 +116,7 @@ fn roads_and_matrices_are_read() {
         ("a.csv", "\"s\",\"t\"\n\"s\",0,4.5\n\"t\",1,0\n", "--source s --sink t", ""),
         ("a.csv", "s,t\n0,4.5\n1,0\n", "--source s --sink t --format matrix", ""),
         ("a.csv", ",0,1,2\n0,0,9,0\n1,0,0,4.5\n2,0,0,0\n", "--source 0 --sink 2", ""),
+        ("a.csv", ",s,t,\ns,0,4.5,\nt,1,0,\n", "--source s --sink t --format matrix", ""),
         ("a.txt", "0 inf 0\n0 0 4.5\n0 0 0\n", "--source 0 --sink 2 --format matrix", ""),
     ] {
         scratch.write(name, content);

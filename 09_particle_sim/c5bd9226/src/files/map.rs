@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use common::input::read_at;
+use common::input::{numbered_lines, read_at};
 use common::table::{Column, Presence, Reading, Schema, Table};
 use common::{InFile, Result, ensure};
 
@@ -104,9 +104,10 @@ pub fn read(
 /// The space of a table and whether it is complex, by the words above its rows and their width.
 fn describe(text: &str) -> (Space, bool) {
     let cells = |line: &str| -> Vec<String> {
-        let bare =
-            line.split(['(', '[']).map(|part| part.rsplit([')', ']']).next().unwrap_or_default());
-        let cells = bare.flat_map(|part| part.split([' ', '\t', ',', ';', '"', '#', '%']));
+        let bare = line
+            .split(['(', '[', '（'])
+            .map(|part| part.rsplit([')', ']', '）']).next().unwrap_or_default());
+        let cells = bare.flat_map(|part| part.split([' ', '\t', ',', '，', ';', '"', '#', '%']));
         cells.filter(|cell| !cell.is_empty()).map(str::to_lowercase).collect()
     };
     let is_row = |line: &&str| {
@@ -115,9 +116,10 @@ fn describe(text: &str) -> (Space, bool) {
                 .trim_start_matches([' ', '\t', '"', '-', '+', '.'])
                 .starts_with(char::is_numeric)
     };
+    let lines = || numbered_lines(text).map(|(_, line)| line);
     let above: Vec<_> =
-        text.lines().take_while(|line| !is_row(line)).take(200).flat_map(cells).collect();
-    let first = text.lines().find(is_row).unwrap_or_default();
+        lines().take_while(|line| !is_row(line)).take(200).flat_map(cells).collect();
+    let first = lines().find(is_row).unwrap_or_default();
     let has = |names: &[&str]| {
         above.iter().any(|cell| names.contains(&cell.split(['_', '/']).next().unwrap_or_default()))
     };
@@ -130,9 +132,13 @@ fn describe(text: &str) -> (Space, bool) {
             .any(|names| names.split(' ').any(|name| name == squeezed))
     });
     let width = cells(first).len();
+    let header = lines().take_while(|line| !is_row(line)).last().map_or(Vec::new(), cells);
+    let names_axis_alone = header.first().is_some_and(|cell| cell == "z")
+        && has(&["bz", "ez"])
+        && !has(&["x", "y", "bx", "by", "ex", "ey"]);
     let space = match has(&["r", "rho"]) && !has(&["y"]) {
         true => Space::Round,
-        false if width == 2 || width == 3 && is_complex => Space::OnAxis,
+        false if width == 2 || width == 3 && is_complex || names_axis_alone => Space::OnAxis,
         false => Space::Cartesian,
     };
     (space, is_complex)

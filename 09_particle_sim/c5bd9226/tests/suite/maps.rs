@@ -84,6 +84,22 @@ fn a_solenoid_is_the_same_by_its_axis_and_in_r_and_z() {
     }
 }
 
+#[test]
+fn maps_are_known_however_they_are_saved() {
+    let scratch = Scratch::new();
+    for table in [
+        "z(mm),Bz(T)\r-5,1.5\r5,1.5\r",
+        "z(mm);Bz(T)\n-5,5;1,5\n5,5;1,5\n",
+        "z,Bz,note\n-1,1.5,first\n1,1.5,last\n",
+        "r（mm）,z（mm）,Bz（T）\n0,-5,1.5\n5,-5,1.5\n0,5,1.5\n5,5,1.5\n",
+    ] {
+        scratch.write("map.csv", table);
+        let found =
+            force(&scratch, ["grid map.csv", "0 0 0"], Vec3::default(), vec3(0.0, 1.0, 0.0));
+        assert_near(found, [1.5, 0.0, 0.0], 1e-6);
+    }
+}
+
 /// The TM010 mode is Ez = J0(k r) cos(a), with Btheta = -J1(k r) sin(a) / c.
 #[test]
 fn a_cavity_s_axis_gives_its_magnetic_field_too() {

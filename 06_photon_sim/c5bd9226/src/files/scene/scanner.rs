@@ -30,13 +30,12 @@ const BOWTIE: Schema = Schema {
     is_strict: false,
     wording: |_| None,
 };
+const VIEW: &str = "view projection index 视角 序号";
 const MAS: Column = Column::new("mas exposure 毫安秒", Content::Amount);
 const MAS_ALONE: Schema =
     Schema { name: "mas", prefix: "scan.", columns: &[MAS], is_strict: false, wording: |_| None };
-const MAS_BY_VIEW: Schema = Schema {
-    columns: &[Column::new("view projection index 视角 序号", Content::Amount), MAS],
-    ..MAS_ALONE
-};
+const MAS_BY_VIEW: Schema =
+    Schema { columns: &[Column::new(VIEW, Content::Amount), MAS], ..MAS_ALONE };
 
 fn positive(value: Value) -> Result<f64> {
     value.number(|number| {
@@ -172,8 +171,10 @@ impl Reader<'_> {
     fn mas_table(&self, file: Value, views: usize, reading: &mut Reading) -> Result<Vec<f64>> {
         let path = self.file(file)?;
         let text = quantities::text(&path, reading)?;
-        let last = common::input::data_lines(&text).last().map_or("", |(_, line)| line);
-        let is_numbered = last.parse::<f64>().is_err();
+        let mut lines = common::input::data_lines(&text).map(|(_, line)| line).peekable();
+        let names_views = |line: &&str| VIEW.split(' ').any(|name| name.eq_ignore_ascii_case(line));
+        let is_numbered = lines.peek().is_some_and(names_views)
+            || lines.last().is_none_or(|line| line.parse::<f64>().is_err());
         reading.in_file(&path, |reading| {
             let table =
                 Table::open(&text, if is_numbered { &MAS_BY_VIEW } else { &MAS_ALONE }, reading)?;

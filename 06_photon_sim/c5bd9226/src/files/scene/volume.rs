@@ -89,7 +89,9 @@ impl Reader<'_> {
                 let density = row.has(2).then(|| row.number(2)).transpose()?;
                 let is_sound = density.is_none_or(|density| (0.0..=100.0).contains(&density));
                 ensure!(is_sound, "a density is from 0 to 100 g/cm3");
-                let material = super::matter::material_named(materials, &row.name(1)?)?;
+                let name = row.name(1)?;
+                let material = super::matter::material_named(materials, &name)
+                    .or_else(|unknown| Calibration::tissue(&name).ok_or(unknown))?;
                 Ok(CtRange { from: row.number(0)? as f32, material, density })
             })?)
         })
