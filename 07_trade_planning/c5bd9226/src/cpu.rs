@@ -10,10 +10,13 @@ use crate::direction::Direction;
 use crate::graph::Graph;
 use crate::method::Method;
 use crate::network::Query;
+use crate::path_search::{Outcome, PathSearch};
 
 const NONE: u32 = u32::MAX;
 /// A relabel counts as its edges and this many more.
 const RELABEL_WORK: usize = 12;
+/// Augmenting paths give way to push-relabel once they have scanned one in so many edges.
+const PATH_BUDGET_SHARE: usize = 2;
 
 /// The type of residual capacities.
 pub trait Capacity: Copy + Default + Ord + Send + Sync + Into<u64> + AddAssign + SubAssign {
@@ -41,6 +44,13 @@ struct Edge<C> {
     residual: C,
     /// Its residual plus its twin's, which spares a search the look at the twin.
     total: C,
+}
+
+impl<C: Capacity> Edge<C> {
+    /// Whether it, or if not `is_forward` its twin, can take more flow.
+    fn is_open(&self, is_forward: bool) -> bool {
+        if is_forward { self.residual > C::default() } else { self.residual < self.total }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -77,6 +87,9 @@ pub struct Solver<C> {
     sink: u32,
     /// Of the relabels since the last search.
     work: usize,
+    paths: PathSearch,
+    /// The node that holds all the stranded excess, where only one does.
+    holder: Option<u32>,
 }
 
 impl<C: Capacity> Solver<C> {
@@ -97,13 +110,15 @@ impl<C: Capacity> Solver<C> {
             highest: 0,
             sink: 0,
             work: 0,
+            paths: PathSearch::default(),
+            holder: None,
             graph,
         }
     }
 
     /// Moves all the excess that can reach `sink` there.
     fn drain(&mut self, sink: u32) {
-        self.sink = sink;
+        (self.sink, self.holder) = (sink, None);
         let patience = 12 * self.nodes.len() + self.edges.len();
         self.search();
         while self.highest_active > 0 {
@@ -117,6 +132,25 @@ impl<C: Capacity> Solver<C> {
             self.discharge(node);
             if self.work > patience {
                 self.search();
+            }
+        }
+    }
+
+    /// The same where only `from` has excess.
+    fn drain_from(&mut self, from: u32, sink: u32) {
+        self.holder = Some(from);
+        let mut budget = self.edges.len() / PATH_BUDGET_SHARE;
+        while self.nodes[from as usize].excess > 0 {
+            let is_open = |edge: usize, is_forward| self.edges[edge].is_open(is_forward);
+            let path = match self.paths.find(&self.graph, [from, sink], &mut budget, is_open) {
+                Outcome::Path(path) => path,
+                Outcome::NoPath => return,
+                Outcome::OverBudget => return self.drain(sink),
+            };
+            let residuals = path.iter().map(|&edge| self.edges[edge].residual.into());
+            let amount = C::narrowed(residuals.fold(self.nodes[from as usize].excess, u64::min));
+            for edge in path {
+                self.push(self.graph.tail(edge), edge, amount);
             }
         }
     }
@@ -277,23 +311,23 @@ impl<C: Capacity> Method for Solver<C> {
     fn send(&mut self, from: u32, to: u32, amount: u64) -> Result<u64> {
         self.nodes.fill(Node::default());
         self.nodes[from as usize].excess = amount;
-        self.drain(to);
+        self.drain_from(from, to);
         Ok(self.nodes[to as usize].excess)
     }
 
     fn send_back(&mut self, missed: u32, home: u32, stranded: u64) -> Result<()> {
         self.nodes[missed as usize].excess = 0;
         if self.nodes[home as usize].excess < stranded {
-            self.drain(home);
+            match self.holder {
+                Some(holder) => self.drain_from(holder, home),
+                None => self.drain(home),
+            }
         }
         Ok(())
     }
 
     fn reach(&mut self, node: u32, is_forward: bool) -> Result<Vec<bool>> {
-        Ok(self.graph.reach(node, |edge| {
-            let Edge { residual, total, .. } = self.edges[edge];
-            if is_forward { residual > C::default() } else { residual < total }
-        }))
+        Ok(self.graph.reach(node, |edge| self.edges[edge].is_open(is_forward)))
     }
 
     fn graph(&mut self) -> Result<Arc<Graph>> {

@@ -29,6 +29,7 @@ mod graph;
 pub mod grid;
 mod method;
 pub mod network;
+mod path_search;
 mod planner;
 #[cfg(feature = "python")]
 mod python;
