@@ -75,14 +75,14 @@ fn with_patient() -> Scratch {
 fn a_calibration_names_usual_tissues_and_views_are_no_mas() {
     let scratch = with_patient();
     scratch.write("hu.csv", "hu,material\n-950,lung\n0,Bone_35\n");
-    succeed(&scratch, "scan s.toml -o out --device cpu");
+    succeed(&scratch, "scan s.toml -o out");
     let tallies = std::fs::read_to_string(scratch.path("out/tallies.csv")).unwrap();
     assert!(
         tallies.contains("material,lung,") && tallies.contains("material,bone_35,"),
         "{tallies}"
     );
     scratch.write("mas.csv", "View\n1\n2\n3\n4\n5\n");
-    scratch.expect_refusal(PROGRAM, "scan s.toml -o other --device cpu", "no column \"mas\"");
+    scratch.expect_refusal(PROGRAM, "scan s.toml -o other", "no column \"mas\"");
 }
 
 fn succeed(scratch: &Scratch, arguments: &str) -> String {
