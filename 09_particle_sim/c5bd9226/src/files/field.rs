@@ -217,11 +217,11 @@ impl Reader<'_> {
                 .map(|unit| LENGTH.require(unit))
                 .transpose()?
                 .map(|unit| unit.1),
-            field: statement.text("scale").map(|_| statement.number("scale", None)).transpose()?,
+            field: statement.optional_number("scale")?,
         };
         let radius =
             statement.text("radius").map(|_| statement.size("radius", None)).transpose()?;
-        let peak = statement.text("peak").map(|_| statement.number("peak", None)).transpose()?;
+        let peak = statement.optional_number("peak")?;
         let options = map::Options { scales, frequency, radius, peak };
         let (layers, place) =
             (map::read(&path, self.nature, options, self.reading)?, statement.placement(0.0)?);

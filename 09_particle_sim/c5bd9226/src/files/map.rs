@@ -257,7 +257,10 @@ fn expanded(
         expand(&points, nature == Nature::Electric, options.frequency, options.radius)
     };
     // The induced field is i times this part, which turns an imaginary one into a negative real one.
-    let ([own, _], [_, induced]) = (maps(1.0)?, maps(if is_imaginary { -1.0 } else { 1.0 })?);
+    let [own, mut induced] = maps(1.0)?;
+    if is_imaginary {
+        [_, induced] = maps(-1.0)?;
+    }
     let other = if nature == Nature::Electric { Nature::Magnetic } else { Nature::Electric };
     let induced =
         Layer { pattern: Pattern::Axial(induced), nature: other, is_imaginary: !is_imaginary };

@@ -124,9 +124,14 @@ impl Statement {
         DecimalMark::Point.parse(text).map_err(|cause| invalid!("{key}: {cause}"))
     }
 
-    /// The number of `key`, if it is given, which then no longer counts among the options.
+    /// The number of `key`, if it is given.
+    pub fn optional_number(&self, key: &str) -> Result<Option<f64>> {
+        self.text(key).map(|_| self.number(key, None)).transpose()
+    }
+
+    /// The same, after which it no longer counts among the options.
     pub fn take_number(&mut self, key: &str) -> Result<Option<f64>> {
-        let number = self.text(key).map(|_| self.number(key, None)).transpose();
+        let number = self.optional_number(key);
         self.options.retain(|option| option.0 != key);
         number
     }
