@@ -1,7 +1,7 @@
 // Recording the surfaces that a step crosses, and finding where a particle stops.
 #pragma once
-#include "scene.cuh"
 #include "state.cuh"
+#include "wave_reader.cuh"
 
 /// Stands for the surface, when a particle stops on leaving the grids.
 constexpr u32 GRID_EXIT = ~0u;
@@ -34,10 +34,7 @@ DEVICE bool in_any_grid(const Scene& scene, Vec3 base, Vec3 offset) {
     for (i32 i = 0; i < ALL_GRIDS; ++i) {
         is_inside |= scene.grids[i].holds(scene.grids[i].site(base, offset));
     }
-#pragma unroll 1
-    for (i32 i = 0; i < (HAS_WAVE_MAPS ? WAVES : 0); ++i)
-        is_inside |= scene.waves[i].holds(base, offset);
-    return is_inside;
+    return is_inside | in_any_wave(scene, base, offset);
 }
 
 /// The last fraction of a step out of the grids at which the particle is in one.

@@ -11,37 +11,26 @@ struct Leapfrog {
     State state;
     MagneticReader magnetic;
     ElectricReader electric;
+    WaveReader waves;
 
     __device__ Leapfrog(const Scene& scene, const Crossings& found, u32 particle, State state)
         : scene(scene), found(found), particle(particle), state(state) {}
 
-    /// Pushes u, which is half a step behind the position, to `ahead` steps before it, at the time
-    /// of `step`.
-    __device__ __forceinline__ Pushed push_to(u64 step, Real ahead, Real slow, bool& in_grid) {
+    /// Pushes u, which is half a step behind the position, to `ahead` steps before it.
+    __device__ __forceinline__ Pushed push_to(Moment now, Real ahead, Real slow, bool& in_grid) {
         const Sweep sweep = {state.u * (scene.dt * slow), ahead};
         Vec3 b = magnetic.at(scene.magnetic, scene.grids, scene.elements, state.base, state.offset,
                              sweep, in_grid);
         Vec3 e = electric.at(scene.electric, scene.grids + MagneticReader::GRIDS,
                              scene.elements + MagneticReader::ELEMENTS, state.base, state.offset,
                              sweep, in_grid);
-#pragma unroll 1
-        for (i32 i = 0; i < WAVES; ++i) {
-            const Wave& wave = scene.waves[i];
-            const Vec3 own =
-                wave.felt(scene.wave_nodes, state.base, state.offset, sweep) * wave.amplitude(step);
-            in_grid |= wave.holds(state.base, state.offset);
-            if (wave.is_electric) {
-                e = e + own;
-            } else {
-                b = b + own;
-            }
-        }
+        waves.add(scene, now, state.base, state.offset, sweep, b, e, in_grid);
         const Real kick = state.kick * (ahead + Real(0.5));
-        return push < ElectricReader::EXISTS ||
-               ELECTRIC_WAVES > (state.u, slow, e * kick, b * kick);
+        constexpr bool HAS_E = ElectricReader::EXISTS || ELECTRIC_WAVES;
+        return push<HAS_E>(state.u, slow, e * kick, b * kick);
     }
 
-    /// Takes `steps` steps, of which the first has the number `first`.
+    /// Takes `steps` steps, with no fold between them, of which the first has the number `first`.
     __device__ __forceinline__ void advance(u64 first, u32 steps) {
         constexpr bool WATCHES = SURFACES > 0 || STOPS_OUTSIDE;
         if (WATCHES && state.flags & STOPPED) return;
@@ -55,7 +44,7 @@ struct Leapfrog {
 #pragma unroll
             for (u32 i = 0; i < BURST; ++i) {
                 if (i > 0 && (step == steps || !keeps_cells())) break;
-                if (take_step(first + step++, slow, free_path)) return;
+                if (take_step(Moment{first, step++}, slow, free_path)) return;
             }
         }
     }
@@ -63,17 +52,18 @@ struct Leapfrog {
     /// Whether the cells in registers still hold the particle.
     __device__ __forceinline__ bool keeps_cells() const {
         return magnetic.keeps_cell(scene.grids, state.base, state.offset) &&
-               electric.keeps_cell(scene.grids + MagneticReader::GRIDS, state.base, state.offset);
+               electric.keeps_cell(scene.grids + MagneticReader::GRIDS, state.base, state.offset) &&
+               waves.keeps_cells(scene, state.base, state.offset);
     }
 
     /// Pushes and moves. Returns whether the particle stops.
-    __device__ __forceinline__ bool take_step(u64 step, Real& slow, Real& free_path) {
+    __device__ __forceinline__ bool take_step(Moment now, Real& slow, Real& free_path) {
         if (waits()) {
             state.flags -= WAITING_STEP;
             return false;
         }
         bool in_grid = ALL_GRIDS == 0 && !HAS_WAVE_MAPS;
-        const Pushed pushed = push_to(step, 0.5, slow, in_grid);
+        const Pushed pushed = push_to(now, 0.5, slow, in_grid);
         if (!in_grid) state.flags |= WAS_OUTSIDE_GRID;
         state.u = pushed.u;
         state.sharpest = fmax(state.sharpest, pushed.sharpness);
@@ -84,7 +74,7 @@ struct Leapfrog {
         const bool exits = STOPS_OUTSIDE && leaves_grids(next);
         free_path = fma(taxicab_length(state.u), -fabs(pace), free_path);
         if (exits || (SURFACES > 0 && free_path <= 0)) {
-            if (examine(scene, found, particle, step, pace, exits, state)) return true;
+            if (examine(scene, found, particle, now.step(), pace, exits, state)) return true;
             free_path = clearance(scene, state.base + next);
         }
         state.offset = next;
@@ -111,7 +101,7 @@ struct Leapfrog {
     __device__ __forceinline__ Vec3 velocity(u64 step) {
         if (waits()) return {0, 0, 0};
         bool in_grid = false;
-        const Vec3 u = push_to(step, 0, slowdown(state.u), in_grid).u;
+        const Vec3 u = push_to(Moment{step, 0}, 0, slowdown(state.u), in_grid).u;
         return u * slowdown(u);
     }
 };

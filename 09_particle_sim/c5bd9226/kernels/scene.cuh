@@ -14,6 +14,8 @@ struct Scene {
     Grid grids[MAX_GRIDS];
     const Wave* waves;
     const float* wave_nodes;
+    /// The first of the waves again, where a step reads them at no cost.
+    Wave held_waves[MAX_HELD_WAVES];
 };
 
 /// One thread's access to a field with so many parts of each kind.

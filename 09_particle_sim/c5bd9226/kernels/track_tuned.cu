@@ -16,8 +16,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     const u32 thread = global_thread();
     const bool is_idle = thread >= count;
     const u32 particle = order && !is_idle ? order[thread] : thread;
-    if (is_idle && STAGE == 0) return;
-    // Idle lanes stay to help write, with a particle that has stopped.
+    if (is_idle && STAGE == 0 && !SHARES_AMPLITUDES) return;
+    // Idle lanes stay to help the others, with a particle that has stopped.
     State start = {};
     start.flags = STOPPED;
     MOTION motion(scene, found, particle, is_idle ? start : before[particle]);
@@ -34,7 +34,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     position_writer.finish();
     if (VELOCITIES) velocity_writer.finish();
 #else
-    DirectWriter position_writer = {positions + first}, velocity_writer = {velocities + first};
+    DirectWriter position_writer = {is_idle ? nullptr : positions + first};
+    DirectWriter velocity_writer = {is_idle ? nullptr : velocities + first};
     follow(motion, span, position_writer, velocity_writer);
 #endif
     if (!is_idle) after[particle] = motion.state;

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::fields::{Field, Grid, Moment, Sweep, Wave};
+use crate::fields::{Field, Grid, Moment, Pattern, Sweep, Wave};
 use crate::gyration::Rotation;
 use crate::pusher::{Pushed, Scheme};
 use crate::real::Real;
@@ -76,6 +76,12 @@ impl<R: Real> Model<R> {
         let Simulation { magnetic, electric, surfaces, settings, .. } = simulation;
         let mut surface_numbers: Vec<_> = (0..surfaces.len()).collect();
         surface_numbers.sort_by_key(|&number| !surfaces[number].stops);
+        let mut waves: Vec<_> =
+            additions.parts.iter().map(|part| part.wave(settings.substep(), epoch)).collect();
+        // The kernels read the first few faster, and grids gain the most from that.
+        waves.sort_by_key(|wave| {
+            (!matches!(wave.pattern, Pattern::Grid(_)), wave.pattern.map().is_none())
+        });
         Self {
             method,
             scheme: settings.scheme(),
@@ -86,11 +92,7 @@ impl<R: Real> Model<R> {
             sheets: surface_numbers.iter().map(|&number| Sheet::new(&surfaces[number])).collect(),
             surface_numbers,
             stops_outside: has_maps && settings.outside == Outside::Stop,
-            waves: additions
-                .parts
-                .iter()
-                .map(|part| part.wave(settings.substep(), epoch))
-                .collect(),
+            waves,
             epoch,
             has_start_times: !additions.start_times.is_empty(),
         }

@@ -3,7 +3,7 @@
 use super::lanes::{LANES, Vectors};
 use super::leapfrog::Particles;
 use crate::fields::grid::Cell;
-use crate::fields::{Field, Grid, Kind, Parameters, Sweep, Wave};
+use crate::fields::{Field, Grid, Kind, Parameters, Pattern, Sweep, Wave};
 use crate::real::Real;
 use crate::vector::Vec3;
 
@@ -11,6 +11,8 @@ use crate::vector::Vec3;
 pub struct Reader<'a, R: Real> {
     field: &'a Field<R>,
     caches: Vec<CellCache<R>>,
+    /// Those of the first waves, as far as they are grids.
+    wave_caches: Vec<CellCache<R>>,
     /// Whether waves have been added to a uniform field's values.
     has_waves: bool,
     /// What each lane feels, after [`read`](Self::read).
@@ -26,13 +28,17 @@ struct CellCache<R: Real> {
 
 impl<'a, R: Real> Reader<'a, R> {
     pub fn new(field: &'a Field<R>) -> Self {
-        let (mut empty, mut values) = (CellCache::default(), Vectors::default());
+        let mut values = Vectors::default();
         for lane in 0..LANES {
-            // Outside the grid, as befits terms of zero.
-            empty.corners.set(lane, Vec3::from([-R::one(); 3]));
             values.set(lane, field.uniform);
         }
-        Self { field, caches: vec![empty; field.grids.len()], has_waves: false, values }
+        Self {
+            field,
+            caches: vec![CellCache::empty(); field.grids.len()],
+            wave_caches: Vec::new(),
+            has_waves: false,
+            values,
+        }
     }
 
     /// Sets [`values`](Self::values) for steps of `dt`, and marks the lanes that a grid holds.
@@ -61,11 +67,11 @@ impl<'a, R: Real> Reader<'a, R> {
         self.values = sum;
     }
 
-    /// Adds a wave to what [`read`](Self::read) gave.
+    /// Adds the model's wave of that `number` to what [`read`](Self::read) gave.
     #[inline(always)]
     pub fn add_wave(
         &mut self,
-        wave: &Wave<R>,
+        (number, wave): (usize, &Wave<R>),
         particles: &Particles<R>,
         dt: R,
         step: u64,
@@ -73,6 +79,15 @@ impl<'a, R: Real> Reader<'a, R> {
     ) {
         let amplitude = wave.amplitude(step.into());
         self.has_waves = true;
+        if let Pattern::Grid(grid) = &wave.pattern {
+            self.wave_caches.resize_with(self.wave_caches.len().max(number + 1), CellCache::empty);
+            let mut pattern = Vectors::default();
+            self.wave_caches[number].add_field(grid, particles, &mut pattern, in_grid);
+            for lane in particles.lanes() {
+                self.values.add(lane, pattern.get(lane) * amplitude);
+            }
+            return;
+        }
         for lane in particles.lanes() {
             let (base, offset) = (particles.base.get(lane), particles.offset.get(lane));
             let sweep = Sweep {
@@ -101,6 +116,15 @@ fn add_element<R: Real>(
 }
 
 impl<R: Real> CellCache<R> {
+    fn empty() -> Self {
+        let mut cache = Self::default();
+        for lane in 0..LANES {
+            // Outside the grid, as befits terms of zero.
+            cache.corners.set(lane, Vec3::from([-R::one(); 3]));
+        }
+        cache
+    }
+
     #[inline(always)]
     fn add_field(
         &mut self,

@@ -115,9 +115,9 @@ impl<'a, R: Real> Batch<'a, R> {
         let mut in_grid = [0; LANES];
         self.magnetic.read(&self.particles, model.dt, &mut in_grid);
         self.electric.read(&self.particles, model.dt, &mut in_grid);
-        for wave in &model.waves {
+        for (number, wave) in model.waves.iter().enumerate() {
             let reader = if wave.is_electric { &mut self.electric } else { &mut self.magnetic };
-            reader.add_wave(wave, &self.particles, model.dt, step, &mut in_grid);
+            reader.add_wave((number, wave), &self.particles, model.dt, step, &mut in_grid);
         }
         if model.has_maps() {
             for (flags, in_grid) in self.particles.flags.iter_mut().zip(in_grid) {

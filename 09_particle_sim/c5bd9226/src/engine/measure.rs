@@ -11,7 +11,7 @@ use crate::gpu::Workload;
 use crate::model::Model;
 use crate::real::Real;
 use crate::settings::Precision;
-use crate::simulation::Simulation;
+use crate::simulation::{Additions, Simulation};
 use crate::span::Span;
 
 /// The median of these leaves out the first, which touches new memory.
@@ -19,22 +19,39 @@ const CPU_SAMPLES: usize = 3;
 
 /// The time of all of `simulation` as one launch that records `f32` positions.
 pub fn time(simulation: &Simulation, backend: Backend) -> Result<Timing> {
-    simulation.check()?;
+    time_with(simulation, &Additions::default(), backend)
+}
+
+/// The same with `additions`.
+pub fn time_with(
+    simulation: &Simulation,
+    additions: &Additions,
+    backend: Backend,
+) -> Result<Timing> {
+    additions.check(simulation)?;
     ensure!(!simulation.particles.is_empty(), "there are no particles to time");
     match simulation.settings.precision {
-        Precision::F32 => time_in::<f32>(simulation, backend),
-        Precision::F64 => time_in::<f64>(simulation, backend),
+        Precision::F32 => time_in::<f32>(simulation, additions, backend),
+        Precision::F64 => time_in::<f64>(simulation, additions, backend),
     }
 }
 
-fn time_in<R: Real>(simulation: &Simulation, backend: Backend) -> Result<Timing> {
+fn time_in<R: Real>(
+    simulation: &Simulation,
+    additions: &Additions,
+    backend: Backend,
+) -> Result<Timing> {
     let Simulation { particles, settings, .. } = simulation;
     let narrow = |steps: u64| u32::try_from(steps).map_err(|_| invalid!("too long for one launch"));
     let interval = settings.pushes_per_record();
     let span = Span::whole(narrow(settings.pushes())?, narrow(interval)?);
-    let method = method(simulation, backend);
-    let model = Model::<R>::new(simulation, method);
-    let states = Model::<f64>::new(simulation, method).start(&model, particles);
+    let method = method(simulation, additions, backend);
+    let model = Model::<R>::with(simulation, additions, method);
+    let states = Model::<f64>::with(simulation, additions, method).start_at(
+        &model,
+        particles,
+        &additions.start_times,
+    );
     let (particles, records) = (particles.len(), settings.records());
 
     let Some(gpu) = backend.gpu else {

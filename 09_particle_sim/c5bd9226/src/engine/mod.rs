@@ -13,7 +13,7 @@ use common::{Result, ensure};
 use rayon::prelude::*;
 
 use self::group::Group;
-pub use self::measure::time;
+pub use self::measure::{time, time_with};
 pub use self::recording::Recording;
 use crate::crossing::Crossing;
 use crate::gpu::{Kernel, Workload};
@@ -90,9 +90,10 @@ pub struct Summary {
 }
 
 /// The method by which `backend` tracks `simulation`.
-fn method(simulation: &Simulation, backend: Backend) -> Method {
+fn method(simulation: &Simulation, additions: &Additions, backend: Backend) -> Method {
+    let is_plain = additions.parts.is_empty() && additions.start_times.is_empty();
     match backend.kernel {
-        Kernel::Tuned => Method::fastest(simulation),
+        Kernel::Tuned if is_plain => Method::fastest(simulation),
         _ => Method::Leapfrog,
     }
 }
@@ -132,8 +133,7 @@ fn track_in<R: Real, S: Real>(
 ) -> Result<Summary> {
     let Simulation { particles, settings, .. } = simulation;
     let Delivery { velocities, memory, can_seek } = delivery;
-    let is_plain = additions.parts.is_empty() && additions.start_times.is_empty();
-    let method = if is_plain { method(simulation, backend) } else { Method::Leapfrog };
+    let method = method(simulation, additions, backend);
     let (exact, model) = (
         Model::<f64>::with(simulation, additions, method),
         Model::<R>::with(simulation, additions, method),

@@ -4,10 +4,11 @@ use common::gpu::{KernelFile, KernelSource};
 use common::{kernel_file, layout};
 
 use super::Kernel;
-use super::scene::{grid_layout, pattern_number, scene_layout, wave_layout};
+use super::scene::{grid_layout, scene_layout};
+use super::waves::{MAX_HELD_WAVES, cached_grids, with_waves};
 use crate::crossing::Crossing;
 use crate::fields::grid::Cell;
-use crate::fields::{Field, Kind, MAX_GRIDS, Parameters};
+use crate::fields::{Field, Kind, MAX_GRIDS, Parameters, Pattern};
 use crate::model::{Method, Model};
 use crate::pusher::Scheme;
 use crate::real::Real;
@@ -15,7 +16,7 @@ use crate::span::{FOLD_STEPS, Span};
 use crate::state::State;
 use crate::surface::Sheet;
 
-const HEADERS: [KernelFile; 14] = [
+const HEADERS: [KernelFile; 15] = [
     kernel_file!("vector.cuh"),
     kernel_file!("state.cuh"),
     kernel_file!("pusher.cuh"),
@@ -25,6 +26,7 @@ const HEADERS: [KernelFile; 14] = [
     kernel_file!("wave.cuh"),
     kernel_file!("surface.cuh"),
     kernel_file!("scene.cuh"),
+    kernel_file!("wave_reader.cuh"),
     kernel_file!("crossing.cuh"),
     kernel_file!("leapfrog.cuh"),
     kernel_file!("gyration.cuh"),
@@ -82,7 +84,7 @@ pub struct Variant {
     pub kernel: Kernel,
     /// Whether velocities are recorded.
     pub velocities: bool,
-    /// For the first grid of each field.
+    /// For the first grid of each field, and the first that oscillate.
     pub lookup: Lookup,
     /// Particles are sorted into 2^this slices of the first grid along each axis, unless it is 0.
     pub brick_bits: u32,
@@ -105,8 +107,11 @@ impl Variant {
         free_bytes: usize,
     ) -> Self {
         let Workload { particles, records, interval, velocities } = workload;
-        let is_uniform =
-            model.magnetic.is_uniform() && model.electric.is_uniform() && model.waves.is_empty();
+        let held = model.waves.iter().take(MAX_HELD_WAVES);
+        let uniform_waves = held.filter(|wave| matches!(wave.pattern, Pattern::Uniform(_))).count();
+        let is_uniform = model.magnetic.is_uniform()
+            && model.electric.is_uniform()
+            && uniform_waves == model.waves.len();
         let plain = Self {
             kernel,
             velocities,
@@ -131,10 +136,10 @@ impl Variant {
         // This step is the same instructions in both, and the plain kernel needs fewer registers.
         let is_bare =
             is_uniform && model.method == Method::Leapfrog && model.scheme == Scheme::Newtonian;
-        if is_bare && tuned.stage == 0 {
+        if is_bare && model.waves.is_empty() && tuned.stage == 0 {
             return Self { kernel: Kernel::Cached, ..plain };
         }
-        let Some(grid) = model.grids().next() else { return tuned };
+        let Some(grid) = model.grids().chain(cached_grids(model)).next() else { return tuned };
         if particles >= MANY_PARTICLES {
             let side = grid.cells.into_iter().fold(0, u32::max);
             tuned.brick_bits = side.div_ceil(BRICK_CELLS).ilog2().clamp(1, 6);
@@ -144,7 +149,7 @@ impl Variant {
         }
         let only_grids = model.magnetic.elements.is_empty()
             && model.electric.elements.is_empty()
-            && model.waves.is_empty()
+            && cached_grids(model).count() + uniform_waves == model.waves.len()
             && !model.has_start_times;
         if only_grids && !model.watches() && interval >= LONG_INTERVAL {
             tuned.burst = if tuned.lookup == Lookup::FromTable && R::IS_SINGLE { 2 } else { 3 };
@@ -168,8 +173,8 @@ impl Variant {
             Lookup::OnEntry => "ON_ENTRY",
             Lookup::FromTable => "FROM_TABLE",
         };
-        with_basics(file, model)
-            .shares(scene_layout::<R>()).shares(wave_layout::<R>())
+        with_waves(with_basics(file, model), model)
+            .shares(scene_layout::<R>())
             .shares(layout!(Span as "Span" { first_step, steps, interval, until_record, column, columns }))
             .shares(layout!(Crossings as "Crossings" { items, count, capacity }))
             .shares(layout!(Crossing<R> as "Crossing" { step, particle, surface, fraction, kick, position, u }))
@@ -181,9 +186,6 @@ impl Variant {
             .define("PUSHER", pusher)
             .define("MAGNETIC_PARTS", parts(&model.magnetic))
             .define("ELECTRIC_PARTS", parts(&model.electric))
-            .define("WAVES", model.waves.len())
-            .define("PATTERNS", model.waves.iter().fold(0, |bits, wave| bits | 1 << pattern_number(&wave.pattern)))
-            .define("ELECTRIC_WAVES", model.waves.iter().any(|wave| wave.is_electric))
             .define("START_TIMES", model.has_start_times)
             .define("SURFACES", model.sheets.len())
             .define("STOPS_OUTSIDE", u8::from(model.stops_outside))

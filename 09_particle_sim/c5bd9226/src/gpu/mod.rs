@@ -6,6 +6,7 @@ mod config;
 mod scene;
 mod sorter;
 mod tracker;
+mod waves;
 
 pub use bound::{Buffers, CrossingBuffer, Tracker};
 pub use config::{Lookup, Variant, Workload};

@@ -5,11 +5,12 @@ use common::gpu::{Constant, Function, Gpu, Launch, StructLayout, alloc, grid};
 use common::{Result, ensure, layout};
 use cudarc::driver::CudaStream;
 
+use super::waves::{MAX_HELD_WAVES, WaveArgument, cached_grids};
 use super::{Lookup, Variant};
 use crate::fields::grid::Cell;
-use crate::fields::{AxialMap, Grid, MAX_GRIDS, Parameters, Pattern, Wave};
+use crate::fields::{Grid, MAX_GRIDS, Parameters};
 use crate::model::Model;
-use crate::real::{Real, plain_data};
+use crate::real::Real;
 use crate::surface::Sheet;
 use crate::vector::{Axes, Placement, Vec3};
 
@@ -37,61 +38,7 @@ pub struct SceneArgument<R: Real> {
     pub grids: [GridArgument<R>; MAX_GRIDS],
     waves: u64,
     wave_nodes: u64,
-}
-
-/// The kernels' `Wave`.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-struct WaveArgument<R> {
-    element: Parameters<R>,
-    cells_per_metre: Vec3<R>,
-    /// With it, the numbers before fill whole pieces of 16 bytes.
-    padding: R,
-    first_phase: u64,
-    phase_step: u64,
-    first_node: u64,
-    cells: [u32; 3],
-    pattern: u32,
-    is_electric: u64,
-}
-plain_data!(WaveArgument, 20 reals + 48 bytes);
-
-impl<R: Real> WaveArgument<R> {
-    /// That of `wave`, whose nodes are added to those of the others.
-    fn new(wave: &Wave<R>, nodes: &mut Vec<Vec3<f32>>) -> Self {
-        let mut own = Self {
-            first_phase: wave.first_phase,
-            phase_step: wave.phase_step,
-            first_node: nodes.len() as u64,
-            pattern: pattern_number(&wave.pattern),
-            is_electric: wave.is_electric.into(),
-            ..Zeroable::zeroed()
-        };
-        match &wave.pattern {
-            Pattern::Uniform(field) => own.element.place.at = *field,
-            Pattern::Element(element) => own.element = element.parameters,
-            Pattern::Grid(map) | Pattern::Axial(AxialMap { grid: map }) => {
-                (own.element.place, own.cells_per_metre, own.cells) =
-                    (map.place, map.cells_per_metre, map.cells);
-                nodes.extend(map.nodes.iter());
-            }
-        }
-        own
-    }
-}
-
-pub fn wave_layout<R: Real>() -> StructLayout {
-    layout!(WaveArgument<R> as "Wave" { element, cells_per_metre, first_phase, phase_step, first_node, cells as cells_x, pattern, is_electric })
-}
-
-/// The kernels' number for a pattern.
-pub fn pattern_number<R: Real>(pattern: &Pattern<R>) -> u32 {
-    match pattern {
-        Pattern::Element(element) => element.kind as u32,
-        Pattern::Uniform(_) => 4,
-        Pattern::Grid(_) => 5,
-        Pattern::Axial(_) => 6,
-    }
+    held_waves: [WaveArgument<R>; MAX_HELD_WAVES],
 }
 
 pub fn grid_layout<R: Real>() -> StructLayout {
@@ -99,7 +46,7 @@ pub fn grid_layout<R: Real>() -> StructLayout {
 }
 
 pub fn scene_layout<R: Real>() -> StructLayout {
-    layout!(SceneArgument<R> as "Scene" { dt, magnetic, electric, frame, elements, surfaces, grids, waves, wave_nodes })
+    layout!(SceneArgument<R> as "Scene" { dt, magnetic, electric, frame, elements, surfaces, grids, waves, wave_nodes, held_waves })
 }
 
 /// A grid's nodes and, if it has one, its table of cells with the kernel that fills that.
@@ -140,15 +87,14 @@ impl<R: Real> Scene<R> {
             let argument = GridArgument { place, cells_per_metre, cells, nodes: 0, table: 0 };
             Ok(DeviceGrid { argument, nodes: Constant::upload(gpu, &grid.nodes)?, table: None })
         };
-        let mut grids = model.grids().map(upload).collect::<Result<Vec<_>>>()?;
+        let mut grids =
+            model.grids().chain(cached_grids(model)).map(upload).collect::<Result<Vec<_>>>()?;
         for (number, grid) in first_grids(model).filter(|_| variant.lookup == Lookup::FromTable) {
             let tabulate = gpu.load(&variant.cells_source(model), "tabulate")?;
             grids[number].table = Some((Constant::new(alloc(stream, table_len(grid))?)?, tabulate));
         }
         let elements = model.magnetic.elements.iter().chain(&model.electric.elements);
-        let mut nodes = Vec::new();
-        let waves: Vec<_> =
-            model.waves.iter().map(|wave| WaveArgument::new(wave, &mut nodes)).collect();
+        let (waves, nodes) = WaveArgument::all(model);
         let mut scene = Self {
             argument: SceneArgument {
                 dt: model.dt,
@@ -160,6 +106,9 @@ impl<R: Real> Scene<R> {
                 grids: Default::default(),
                 waves: 0,
                 wave_nodes: 0,
+                held_waves: std::array::from_fn(|number| {
+                    waves.get(number).copied().unwrap_or(Zeroable::zeroed())
+                }),
             },
             grids,
             elements: Constant::upload(
@@ -203,10 +152,12 @@ impl<R: Real> Scene<R> {
     }
 }
 
-/// The first grid of each field, which alone may have a table, with its number.
+/// The grids that may have a table, with their numbers: the first of each field, and of the waves.
 fn first_grids<R: Real>(model: &Model<R>) -> impl Iterator<Item = (usize, &Grid<R>)> {
     let fields = [(0, &model.magnetic), (model.magnetic.grids.len(), &model.electric)];
-    fields.into_iter().filter_map(|(number, field)| Some((number, field.grids.first()?)))
+    let first =
+        fields.into_iter().filter_map(|(number, field)| Some((number, field.grids.first()?)));
+    first.chain((model.grids().count()..).zip(cached_grids(model)))
 }
 
 fn table_len<R>(grid: &Grid<R>) -> usize {

@@ -62,6 +62,20 @@ fn nvrtc_compiles_fields_that_oscillate() {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_grids_that_oscillate() {
+    fn source<R: Real>(copies: u32) -> KernelSource {
+        let (simulation, additions) =
+            crate::oscillating::in_oscillating_grids(1, Precision::F64, copies);
+        let model = Model::<R>::with(&simulation, &additions, Method::Leapfrog);
+        Variant::choose::<R, f32>(&model, Kernel::Tuned, LARGE, usize::MAX).source::<R, f32>(&model)
+    }
+    let all = [source::<f32>(1), source::<f32>(4), source::<f64>(2)];
+    let variants = ARCHITECTURES.map(|arch| all.clone().map(|source| (source, arch)));
+    assert_compile_cleanly(variants.as_flattened());
+}
+
+#[test]
 #[ignore = "needs clang"]
 fn clang_compiles_fields_that_oscillate() {
     assert_portable([oscillating::<f32>(Kernel::Portable)]);

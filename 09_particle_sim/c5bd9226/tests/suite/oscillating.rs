@@ -5,6 +5,7 @@ use std::path::Path;
 
 use approx::assert_relative_eq;
 use particle_sim::engine::{Backend, Delivery, Recording};
+use particle_sim::fields::{Part, Pattern};
 use particle_sim::model::{Method, Model};
 use particle_sim::settings::{Outside, Precision};
 use particle_sim::span::Span;
@@ -19,6 +20,7 @@ on_every_backend!(
     a_paul_trap_holds_up_to_q_of_0_908,
     a_cyclotron_gains_its_voltage_twice_a_turn,
     every_pattern_oscillates_alike_everywhere,
+    a_grid_at_no_frequency_is_the_static_one,
 );
 
 /// With q / m = 1, at rest at x.
@@ -132,6 +134,42 @@ fn every_pattern_oscillates_alike_everywhere(backend: Backend) {
                 && tiled.velocities == whole.velocities
                 && tiled.hits == whole.hits
         );
+    }
+}
+
+/// A cloud whose grid oscillates, in so many `copies` of different phases.
+pub fn in_oscillating_grids(
+    particles: usize,
+    precision: Precision,
+    copies: u32,
+) -> (Simulation, Additions) {
+    let mut simulation = cloud(particles, Settings { precision, ..Settings::new(2e-9, 300, 100) });
+    let pattern = Pattern::Grid(simulation.magnetic.grids.remove(0));
+    let parts = (0..copies).map(|copy| Part {
+        pattern: pattern.clone(),
+        is_electric: copy % 2 == 1,
+        frequency: 3e6,
+        phase: 40.0 * f64::from(copy),
+    });
+    (simulation, Additions { parts: parts.collect(), ..Additions::default() })
+}
+
+fn a_grid_at_no_frequency_is_the_static_one(backend: Backend) {
+    let mut problem = in_oscillating_grids(70, Precision::F64, 1);
+    problem.1.parts[0].frequency = 0.0;
+    let still = (cloud(70, problem.0.settings), Additions::default());
+    let [ours, expected] = [problem, still].map(|problem| run_with(&problem, backend).positions);
+    assert!(largest(ours.iter().zip(expected).map(|(&own, other)| (own - other).length())) < 1e-12);
+}
+
+/// So many particles are sorted, and read their cells from tables. The last grid has no table.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_many_particles_in_oscillating_grids_equal_the_cpu_path() {
+    let backend = Backend { gpu: Some(crate::support::gpu()), verify: true, ..Backend::default() };
+    for (precision, copies) in [(Precision::F32, 1), (Precision::F32, 5), (Precision::F64, 2)] {
+        let run = run_with(&in_oscillating_grids(17_001, precision, copies), backend);
+        assert_eq!(run.summary.particle_steps, 17_001 * 300);
     }
 }
 
