@@ -146,7 +146,8 @@ DEVICE bool settle(HubState& hub, u32 segments, u64& sent, u32& floor) {
 
 /// Pushes the excess of an item's node along admissible edges, and relabels the node if some is
 /// left. If all its edges fit in the group's registers, it relabels and pushes until none is left.
-DEVICE void discharge(const Network& network, const NextWorklist& next, Item item) {
+/// It shares the excess evenly over those edges if it `spreads`, and else fills one after another.
+DEVICE void discharge(const Network& network, const NextWorklist& next, Item item, bool spreads) {
     const Row row = row_of(network, item);
     // Threads could see different excesses, as more may be arriving.
     const u64 excess = from_member(fresh(network.excesses[item.node]), 0);
@@ -162,8 +163,9 @@ DEVICE void discharge(const Network& network, const NextWorklist& next, Item ite
         while (sent < excess && low < network.nodes - 1) {
             if (low >= height && !holds_all) break;
             height = max(height, low + 1);
-            const u32 admissible =
-                hub ? admissible_of_hub(*hub, row.degree) : admissible_edges(edges, height);
+            const u32 admissible = hub       ? admissible_of_hub(*hub, row.degree)
+                                   : spreads ? admissible_edges(edges, height)
+                                             : 1;
             sent += distribute(edges, height, hub ? excess : excess - sent, admissible, hub);
             low = lowest(edges);
             if (!hub) continue;

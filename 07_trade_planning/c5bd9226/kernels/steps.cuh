@@ -9,6 +9,9 @@
 /// The same when one block has all the work.
 constexpr u32 LONE_HOPS = HOPS > 1 ? 256 : 1;
 
+/// Excess is spread while at most one group in so many has a node.
+constexpr u32 SPREAD_SHARE = 4;
+
 /// The sink's excess starts at 1, so that it is never listed.
 constexpr u64 SINK_BIAS = 1;
 
@@ -142,6 +145,8 @@ DEVICE u32 work_through(const Network& network, const State& state, BlockQueue& 
                         NextWorklist& next) {
     const bool is_lone = state.count <= GROUPS, is_crowded = state.count > gridDim.x * GROUPS;
     const u32 blocks = is_lone ? 1 : gridDim.x, group = threadIdx.x / GROUP;
+    // Spreading makes more nodes active, which is only free while most groups are idle.
+    const bool spreads = state.count <= gridDim.x * GROUPS / SPREAD_SHARE;
     const u32 most_hops = hops_for_step(state, is_lone, is_crowded);
     const Item* items = network.lists + (state.steps + 1) % 2 * (u64)network.list_size;
     u32 count = blockIdx.x < blocks ? state.count : 0, first = blockIdx.x, spacing = blocks;
@@ -153,7 +158,7 @@ DEVICE u32 work_through(const Network& network, const State& state, BlockQueue& 
             if (state.phase == SEARCH) {
                 found += expand(network, next, item, is_crowded);
             } else {
-                discharge(network, next, item);
+                discharge(network, next, item, spreads);
             }
         }
         if (found) atomicAdd(&stage.found, found);

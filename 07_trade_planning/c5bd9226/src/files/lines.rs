@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use common::input::{numbered_lines, quoted};
+use common::pipeline::joined;
 use common::{Error, Result, invalid};
 use rayon::prelude::*;
 
@@ -54,7 +55,7 @@ pub fn parse_all<'a, T: Send>(
     });
     let pieces: Result<Vec<_>, _> = parsed.collect::<Vec<_>>().into_iter().collect();
     let pieces = pieces.map_err(|(line, cause)| blame(text, line, cause))?;
-    Ok(pieces.into_par_iter().flatten_iter().collect())
+    Ok(joined(pieces))
 }
 
 /// A whole number.

@@ -86,8 +86,10 @@ pub(super) const STATE_LAYOUT: StructLayout = layout!(State as "State" {
 /// The scratch space of a [`MaxFlowOp`](super::MaxFlowOp), for one query at a time.
 #[derive(Debug)]
 pub struct Workspace {
-    /// The nodes, edges and words of capacities that it is for.
-    sizes: [usize; 3],
+    /// The nodes, edges and words of capacities that it is for, and whether those have chains.
+    sizes: ([usize; 3], bool),
+    /// The heads, twins, capacities and totals of the graph with its chains bypassed, if it has many.
+    pub(super) bypasses: [CudaSlice<u32>; 4],
     pub(super) residuals: CudaSlice<u32>,
     pub(super) states: CudaSlice<u32>,
     pub(super) outcomes: CudaSlice<u32>,
@@ -99,8 +101,8 @@ pub struct Workspace {
     others: [CudaSlice<u32>; 2],
 }
 
-fn sizes_of(graph: &DeviceGraph) -> [usize; 3] {
-    [graph.nodes(), graph.edges, graph.capacities.view().len()]
+fn sizes_of(graph: &DeviceGraph) -> ([usize; 3], bool) {
+    ([graph.nodes(), graph.edges, graph.capacities.view().len()], graph.has_chains)
 }
 
 fn list_size(graph: &DeviceGraph) -> usize {
@@ -109,10 +111,17 @@ fn list_size(graph: &DeviceGraph) -> usize {
 
 impl Workspace {
     pub(super) fn new(stream: &Arc<CudaStream>, graph: &DeviceGraph) -> Result<Self> {
-        let sizes @ [nodes, edges, words] = sizes_of(graph);
+        let sizes @ ([nodes, edges, words], has_chains) = sizes_of(graph);
+        let spare = |len| room(stream, if has_chains { len } else { 0 });
         let cleared = |bytes: usize| zeros::<u32>(stream, bytes / 4);
         Ok(Self {
             sizes,
+            bypasses: [
+                spare(edges)?,
+                spare(edges)?,
+                spare(words)?,
+                spare(graph.totals.view().len())?,
+            ],
             residuals: room(stream, words)?,
             states: cleared(2 * size_of::<State>())?,
             outcomes: cleared(3 * OUTCOME_BYTES)?,
@@ -131,11 +140,22 @@ impl Workspace {
         self.states.stream()
     }
 
-    /// A launch whose first argument is `graph` in this workspace, and the barrier's address.
-    pub(super) fn launch<'a>(&'a mut self, graph: &'a DeviceGraph) -> Result<(Launch<'a>, u64)> {
+    pub(super) fn check(&self, graph: &DeviceGraph) -> Result<()> {
         ensure!(self.sizes == sizes_of(graph), "the workspace is another network's");
+        Ok(())
+    }
+
+    /// A launch whose first argument is `graph` in this workspace, with its chains bypassed if it
+    /// `is_short`; and the barrier's address.
+    pub(super) fn launch<'a>(
+        &'a mut self,
+        graph: &'a DeviceGraph,
+        is_short: bool,
+    ) -> Result<(Launch<'a>, u64)> {
+        self.check(graph)?;
         let DeviceGraph { offsets, heads, twins, capacities, totals, .. } = graph;
         let Self {
+            bypasses,
             residuals,
             states,
             outcomes,
@@ -148,9 +168,13 @@ impl Workspace {
         let mut launch = Launch::new();
         let [nodes, edges, list_size] =
             [graph.nodes(), graph.edges, list_size(graph)].map(|count| count as u32);
+        let [heads, twins, capacities, totals] = match is_short {
+            true => bypasses.each_ref().map(AsView::view),
+            false => [heads, twins, capacities, totals].map(|array| array.view()),
+        };
         let arguments = Arguments {
-            graph: [offsets, heads, twins, capacities, totals]
-                .map(|array| launch.reads(array.view())),
+            graph: [offsets.view(), heads, twins, capacities, totals]
+                .map(|array| launch.reads(array)),
             work: [residuals, excesses, heights, hubs, lists, states, outcomes]
                 .map(|array| launch.writes(array.view_mut())),
             nodes,
@@ -171,6 +195,6 @@ impl Workspace {
             &self.excesses,
             &self.heights,
         ];
-        self.others.iter().chain(buffers).map(CudaSlice::num_bytes).sum()
+        self.others.iter().chain(&self.bypasses).chain(buffers).map(CudaSlice::num_bytes).sum()
     }
 }

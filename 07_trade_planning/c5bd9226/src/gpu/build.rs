@@ -73,6 +73,8 @@ pub(super) struct DeviceGraph {
     pub is_wide: bool,
     /// Whether nearly all nodes have eight edges at most.
     pub is_sparse: bool,
+    /// Whether so many nodes have two neighbours that bypassing them repays its memory.
+    pub has_chains: bool,
     /// What each node can send, and what it can take.
     pub limits: Vec<[u64; 2]>,
 }
@@ -125,6 +127,7 @@ impl DeviceGraph {
         let limits = download(&{ limits }, nodes)?;
         let degrees: Vec<u32> = download(&{ degrees }, nodes)?;
         let is_sparse = degrees.iter().filter(|&&degree| degree > 8).count() <= nodes / 20;
+        let has_chains = degrees.iter().filter(|&&degree| degree == 2).count() > nodes / 4;
         let offsets = offsets_of(degrees);
         let (edges, offsets) = (offsets[nodes] as usize, stream.clone_htod(&offsets)?);
 
@@ -158,6 +161,7 @@ impl DeviceGraph {
             arcs: count,
             is_wide,
             is_sparse,
+            has_chains,
             limits,
         })
     }

@@ -10,6 +10,7 @@ use cudarc::driver::{CudaStream, LaunchConfig};
 
 use super::arguments::{State, Workspace};
 use super::build::{DeviceGraph, download};
+use super::chains::Chains;
 use super::{Kernel, Variant};
 use crate::direction::Direction;
 use crate::network::{Lane, Query, check_bounded};
@@ -27,6 +28,7 @@ pub struct MaxFlowOp {
     function: Function,
     config: LaunchConfig,
     pacer: Pacer,
+    chains: Option<Chains>,
     pub(super) graph: DeviceGraph,
 }
 
@@ -56,7 +58,8 @@ impl MaxFlowOp {
             1,
             threads,
         )?;
-        Ok(Self { kernel, function, config, pacer: gpu.pacer(STEPS.0, STEPS.1), graph })
+        let chains = graph.has_chains.then(|| Chains::new(gpu, &graph)).transpose()?;
+        Ok(Self { kernel, function, config, chains, pacer: gpu.pacer(STEPS.0, STEPS.1), graph })
     }
 
     /// Scratch space for its queries, which run on `stream`.
@@ -72,7 +75,22 @@ impl MaxFlowOp {
     /// The value of a maximum flow. One that is unbounded, or does not fit in 63 bits, is an error.
     pub fn solve(&self, query: Query, workspace: &mut Workspace) -> Result<u64> {
         let direction = self.direction(query.check(self.graph.nodes())?);
-        check_bounded(self.run(State::start(direction), workspace)?.value)
+        check_bounded(self.solve_afresh(direction, workspace)?)
+    }
+
+    /// The value of a maximum preflow, which is left in `workspace`.
+    pub(super) fn solve_afresh(
+        &self,
+        direction: Direction,
+        workspace: &mut Workspace,
+    ) -> Result<u64> {
+        let solve = |workspace: &mut Workspace| {
+            self.take_steps(State::start(direction), self.chains.is_some(), workspace)
+        };
+        match &self.chains {
+            Some(chains) => chains.around(&self.graph, direction, workspace, solve),
+            None => solve(workspace),
+        }
     }
 
     pub(super) fn direction(&self, query: Query) -> Direction {
@@ -80,20 +98,27 @@ impl MaxFlowOp {
         Direction::new(query, limits[query.source as usize][0], limits[query.sink as usize][1])
     }
 
-    /// Takes steps from `state` on until there are none left.
-    pub(super) fn run(&self, mut state: State, workspace: &mut Workspace) -> Result<State> {
+    /// Takes steps from `state` on until there are none left, and gives the excess that has arrived.
+    /// They bypass chains if the graph `is_short`.
+    pub(super) fn take_steps(
+        &self,
+        mut state: State,
+        is_short: bool,
+        workspace: &mut Workspace,
+    ) -> Result<u64> {
         let (stream, mut pacer) = (workspace.stream().clone(), self.pacer);
         let launches = if self.kernel == Kernel::Portable { PORTABLE_BATCH } else { 1 };
         fill(&stream, workspace.outcomes.view_mut(), 0)?;
         while !state.is_done() {
             let (start, steps) = (Instant::now(), pacer.size());
             stream.memcpy_htod(bytemuck::cast_slice::<_, u32>(&[state]), &mut workspace.states)?;
-            (0..launches)
-                .try_for_each(|launch| self.queue(&stream, launch % 2, steps as u32, workspace))?;
+            (0..launches).try_for_each(|launch| {
+                self.queue(&stream, launch % 2, steps as u32, is_short, workspace)
+            })?;
             state = download(&workspace.states, 2)?[launches as usize % 2];
             pacer.record(steps, elapsed_ms(start));
         }
-        Ok(state)
+        Ok(state.value)
     }
 
     fn queue(
@@ -101,12 +126,13 @@ impl MaxFlowOp {
         stream: &CudaStream,
         turn: u32,
         steps: u32,
+        is_short: bool,
         workspace: &mut Workspace,
     ) -> Result<()> {
         if self.kernel == Kernel::Tuned {
             fill(stream, workspace.arrivals.view_mut(), 0)?;
         }
-        let (mut launch, barrier) = workspace.launch(&self.graph)?;
+        let (mut launch, barrier) = workspace.launch(&self.graph, is_short)?;
         launch.value(&turn);
         // SAFETY: the arguments mirror the kernel's, and point to buffers that were sized for the
         // graph. The terminals of a state are nodes of that graph.

@@ -82,7 +82,7 @@ impl Solver {
     }
 
     fn run(&mut self, state: State) -> Result<u64> {
-        Ok(self.operator.run(state, &mut self.workspace)?.value)
+        self.operator.take_steps(state, false, &mut self.workspace)
     }
 
     /// Turns every residual edge round.
@@ -103,7 +103,7 @@ impl Method for Solver {
     }
 
     fn solve(&mut self, direction: Direction) -> Result<u64> {
-        self.run(State::start(direction))
+        self.operator.solve_afresh(direction, &mut self.workspace)
     }
 
     fn send(&mut self, from: u32, to: u32, amount: u64) -> Result<u64> {

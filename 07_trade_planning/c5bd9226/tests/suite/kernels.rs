@@ -2,7 +2,7 @@
 
 use common::gpu::AsView;
 use trade_planning::engine::Backend;
-use trade_planning::gpu::{Kernel, MaxFlowOp, Variant, build_source};
+use trade_planning::gpu::{Kernel, MaxFlowOp, Variant, build_source, chains_source};
 use trade_planning::samples::{self, Sample};
 use trade_planning::{Network, Query, Solver};
 
@@ -15,7 +15,10 @@ use crate::support::{
 #[test]
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_every_kernel_cleanly() {
-    let mut variants = ARCHITECTURES.map(|arch| (build_source(), arch)).to_vec();
+    let others = |arch| {
+        [build_source(), chains_source(false), chains_source(true)].map(|source| (source, arch))
+    };
+    let mut variants = ARCHITECTURES.map(others).concat();
     for (kernel, is_sparse) in
         [(Kernel::Portable, false), (Kernel::Tuned, false), (Kernel::Tuned, true)]
     {
@@ -98,5 +101,11 @@ fn clang_compiles_the_portable_kernels() {
         is_wide,
         is_sparse: false,
     };
-    assert_portable([build_source(), variant(false).source(), variant(true).source()]);
+    assert_portable([
+        build_source(),
+        chains_source(false),
+        chains_source(true),
+        variant(false).source(),
+        variant(true).source(),
+    ]);
 }

@@ -18,6 +18,7 @@ on_every_backend!(
     the_order_of_queries_does_not_matter,
     random_networks_match_augmenting_paths,
     long_chains_need_no_recursion,
+    roads_with_bends_have_the_cpu_path_s_flows_and_sides,
 );
 
 const BIG: u64 = 2_000_000_000;
@@ -239,4 +240,39 @@ fn the_certificate_refuses_what_is_not_a_maximum_flow() {
     assert_contains(&message(check(3, [4, 3], [true, true, false])), "not conserved at node 0");
     assert_contains(&message(check(2, [2, 2], [true, true, false])), "2 units, but the cut 3");
     assert_contains(&message(check(0, [0, 0], [true, true, true])), "does not part");
+}
+
+/// Rings, dead ends, one-way bends and parallel chains among them, with terminals anywhere.
+fn roads_with_bends_have_the_cpu_path_s_flows_and_sides(backend: Backend) {
+    const CROSSINGS: u64 = 12;
+    for (seed, scale) in [(1u64, 1), (2, 1), (3, 1 << 33)] {
+        let draw = |stream: u64, index: u32, bound| {
+            samples::random(10 * seed + stream, index.into(), bound)
+        };
+        let (mut lanes, mut nodes) = (Vec::new(), CROSSINGS as u32);
+        for road in 0..30 {
+            let bends = nodes..nodes + draw(0, road, if road == 0 { 400 } else { 8 }) as u32;
+            let [start, end] = [1, 2].map(|stream| draw(stream, road, CROSSINGS) as u32);
+            nodes = bends.end;
+            let stops: Vec<_> =
+                [start].into_iter().chain(bends).chain((road % 7 > 0).then_some(end)).collect();
+            for pair in stops.windows(2) {
+                let [there, back] =
+                    [3, 4].map(|stream| scale * draw(stream, lanes.len() as u32, 40));
+                lanes.extend([(pair[0], pair[1], there), (pair[1], pair[0], back)]);
+            }
+        }
+        let network = network(nodes, lanes);
+        let [mut ours, mut judge] =
+            [backend, Backend::default()].map(|backend| Solver::new(&network, backend).unwrap());
+        for query in 0..6 {
+            let among = if query % 2 == 0 { CROSSINGS } else { nodes.into() };
+            let source = draw(5, query, among) as u32;
+            let sink = (source + 1 + draw(6, query, among - 1) as u32) % among as u32;
+            proved(&network, &mut ours, source, sink);
+            let [side, expected] = [&mut ours, &mut judge]
+                .map(|solver| solver.solve(Query { source, sink }).unwrap().source_side().unwrap());
+            assert_eq!(side, expected);
+        }
+    }
 }
