@@ -5,6 +5,9 @@
 //   NO_WEIGHT       the `spatial` of a tap that does not count
 //   add(...)        adds a neighbour to a pixel's sums
 //   mean(...)       rounds the sums to a pixel
+// All but 8-bit grey also have:
+//   add_pair(...)   adds each of two pixels to the other's sums, with one weight
+//   add_own(...)    adds a pixel to its own sums
 //
 // 8-bit samples are never converted to float. An integer's bits, read as a float, are the subnormal
 // number n * 2^-149, on which an FMA runs at full speed. Dividing the sums gives a subnormal again,
@@ -64,18 +67,33 @@ struct Colour8Taps {
 
     __device__ float spatial(float distance2) const { return LIFT - falloff.spatial * distance2; }
 
-    __device__ void add(Sums& sums, Texel centre, Texel neighbour, float spatial) const {
+    __device__ float weight(Texel centre, Texel neighbour, float spatial) const {
         // Adding the differences onto the bits of 2^23 makes the float 2^23 + distance.
         constexpr float BIAS = 1 << 23;
         const u32 biased = add_byte_differences(centre.packed, neighbour.packed, 0x4b000000u);
         const float scaled = fmaf(__uint_as_float(biased), falloff.colour, -BIAS * falloff.colour);
-        const float weight = fast_exp2(fmaf(-scaled, scaled, spatial));
+        return fast_exp2(fmaf(-scaled, scaled, spatial));
+    }
+
+    DEVICE void add_weighted(Sums& sums, float weight, Texel neighbour) {
         // As an FMA, unlike an addition, this shares its read of `weight` with the three below.
         sums.total = fmaf(weight, TOTAL_SCALE, sums.total);
 #pragma unroll
         for (int c = 0; c < COLOURS; c++)
             sums.values[c] += weight * __uint_as_float(neighbour.values[c]);
     }
+
+    __device__ void add(Sums& sums, Texel centre, Texel neighbour, float spatial) const {
+        add_weighted(sums, weight(centre, neighbour, spatial), neighbour);
+    }
+
+    __device__ void add_pair(Sums& of_a, Texel a, Sums& of_b, Texel b, float spatial) const {
+        const float both = weight(a, b, spatial);
+        add_weighted(of_a, both, b);
+        add_weighted(of_b, both, a);
+    }
+
+    DEVICE void add_own(Sums& sums, Texel centre) { add_weighted(sums, 1 << (int)LIFT, centre); }
 
     DEVICE Colour mean(const Sums& sums, Texel) { return subnormal_mean(sums, TOTAL_SCALE); }
 };
@@ -147,19 +165,30 @@ struct WideTaps {
 
     __device__ float spatial(float distance2) const { return -falloff.spatial * distance2; }
 
-    __device__ void add(Sums& sums, Texel centre, Texel neighbour, float spatial) const {
+    __device__ void add_pair(Sums& of_a, Texel a, Sums& of_b, Texel b, float spatial) const {
         float differences[LEN], distance = -0.0f;
 #pragma unroll
         for (int c = 0; c < LEN; c++) {
-            differences[c] = neighbour.values[c] - centre.values[c];
+            differences[c] = b.values[c] - a.values[c];
             if (c >= FIRST_KEY) distance += fabsf(differences[c]);
         }
         const float scaled = distance * falloff.colour;
         const float weight = fast_exp2(fmaf(-scaled, scaled, spatial));
-        sums.total += weight;
+        of_a.total += weight;
+        of_b.total += weight;
 #pragma unroll
-        for (int c = 0; c < COLOURS; c++) sums.values[c] += weight * differences[c];
+        for (int c = 0; c < COLOURS; c++) {
+            of_a.values[c] += weight * differences[c];
+            of_b.values[c] -= weight * differences[c];
+        }
     }
+
+    __device__ void add(Sums& sums, Texel centre, Texel neighbour, float spatial) const {
+        Sums unused;
+        add_pair(sums, centre, unused, neighbour, spatial);
+    }
+
+    DEVICE void add_own(Sums& sums, Texel) { sums.total += 1.0f; }
 
     DEVICE Colour mean(const Sums& sums, Texel centre) {
         const float inverse = fast_reciprocal(sums.total);

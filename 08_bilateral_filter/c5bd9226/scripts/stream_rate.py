@@ -15,12 +15,13 @@ RAW_HEADER_BYTES = 12
 
 
 def main() -> None:
-    """Writes a clip, and times the best of three runs of each command."""
+    """Writes a clip, and times the best of several runs of each command."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the bilateral_filter executable")
     parser.add_argument(
         "--frames", type=int, default=1200, help="of 12 MB each, in a temporary file"
     )
+    parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--device", default="gpu")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -41,7 +42,7 @@ def main() -> None:
             "cat between them": f"cat {name} | cat | cat",
         }.items():
             seconds = []
-            for _ in range(3):
+            for _ in range(args.runs):
                 start = time.perf_counter()
                 subprocess.run(
                     ["bash", "-o", "pipefail", "-c", f"{command} > /dev/null"],

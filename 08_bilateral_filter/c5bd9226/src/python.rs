@@ -47,7 +47,8 @@ fn through_card(
     let (kept, ordinal) =
         (|| TRANSFERS.lock().unwrap_or_else(PoisonError::into_inner), gpu.context().ordinal());
     let known = kept().remove(&ordinal);
-    let mut transfer = known.map_or_else(|| Transfer::new(gpu), Ok)?;
+    let mut transfer =
+        known.map_or_else(|| Transfer::new(gpu).map(Transfer::on_all_threads), Ok)?;
     let (images, guides, stream) =
         (transfer.upload(images)?, transfer.upload(guides)?, transfer.stream());
     let (mut result, mut spare) =

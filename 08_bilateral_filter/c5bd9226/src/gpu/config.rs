@@ -166,6 +166,45 @@ impl Config {
     }
 }
 
+/// The kernel that gives both pixels of a pair one weight, where a recipe is faster with it.
+#[derive(Clone, Debug)]
+pub struct PairsConfig {
+    /// What to compile.
+    pub source: KernelSource,
+    /// The pixels that a warp gives in each row.
+    pub(super) band_cols: usize,
+    /// The warps that a multiprocessor should hold.
+    pub(super) resident: usize,
+}
+
+impl PairsConfig {
+    /// That for the first step of `recipe`.
+    pub fn of_recipe(recipe: &Recipe) -> Option<Self> {
+        Self::of_step(Step::first(*recipe))
+    }
+
+    pub(super) fn of_step(step: Step) -> Option<Self> {
+        let (Recipe { layout, settings, .. }, taps) = (step.recipe, Taps::of(&step.recipe));
+        let is_plain = !settings.adaptive && layout.channels() == layout.colours();
+        let radius = settings.radius.get();
+        // A lane holds sums for `radius + 1` rows, and past these sizes its registers run out.
+        let (lane_cols, resident) = match (taps, taps.texel_bytes(&step.recipe), radius) {
+            (Taps::Colour8, 16, 3..=5) if is_plain => (3, 12),
+            (Taps::Colour8, 16, 6) if is_plain => (2, 12),
+            (Taps::Wide, 16, 3..=5) if is_plain && step.recipe.guide.is_none() => (2, 12),
+            (Taps::Wide, 4, 3..=5) if is_plain => (4, 12),
+            _ => return None,
+        };
+        let source = specialise(kernel_file!("filter_pairs.cu"), step)
+            .header(kernel_file!("taps.cuh"))
+            .define("Taps", format_args!("{taps:?}Taps"))
+            .define("LANE_COLS", lane_cols)
+            .define("WARPS", 1)
+            .define("RESIDENT", resident);
+        Some(Self { source, band_cols: 32 * lane_cols - 2 * radius, resident })
+    }
+}
+
 /// A grid with one block for each tile of `cols` x `rows` pixels.
 pub fn tile_grid(layout: Layout, [cols, rows]: [usize; 2], threads: usize) -> Result<LaunchConfig> {
     grid(layout.width().div_ceil(cols) * layout.height().div_ceil(rows), 1, threads as u32)

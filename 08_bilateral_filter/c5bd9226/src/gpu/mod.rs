@@ -12,7 +12,7 @@ mod radii;
 pub use bound::{Filter, RadiusChooser};
 use common::gpu::{KernelFile, KernelSource, Launch, View};
 use common::{Result, kernel_file, layout};
-pub use config::Config;
+pub use config::{Config, PairsConfig};
 pub use filter::FilterOp;
 pub use frame::DeviceFrame;
 pub use passes::{RecipeOp, Scratch};

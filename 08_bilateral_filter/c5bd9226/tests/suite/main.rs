@@ -12,6 +12,7 @@ mod filter;
 mod fixtures;
 mod kernels;
 mod opencv;
+mod pairs;
 mod recipes;
 mod small_cards;
 mod stream;

@@ -9,7 +9,7 @@ use crate::fixtures::settings;
 use crate::support::gpu_backends;
 
 /// With samples of 1, 2 or 4 bytes.
-fn layout(width: usize, height: usize, (channels, bytes): (usize, usize)) -> Layout {
+pub fn layout(width: usize, height: usize, (channels, bytes): (usize, usize)) -> Layout {
     match bytes {
         4 => Layout::floats(width, height, channels),
         _ => Layout::new(width, height, channels, [Depth::Eight, Depth::Sixteen][bytes - 1]),
@@ -18,7 +18,7 @@ fn layout(width: usize, height: usize, (channels, bytes): (usize, usize)) -> Lay
 }
 
 /// The photograph with some pixels all 0 and, if it has floats, some NaN, infinite or huge.
-fn with_holes(layout: Layout, seed: u64) -> Image {
+pub fn with_holes(layout: Layout, seed: u64) -> Image {
     let mut image = samples::noisy(layout, 12.0, seed).unwrap();
     for (index, pixel) in image.bytes_mut().chunks_mut(layout.pixel_bytes()).enumerate() {
         match (index + 5 * seed as usize) % 37 {
