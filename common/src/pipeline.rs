@@ -6,6 +6,8 @@ use std::sync::mpsc::sync_channel;
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
+use rayon::prelude::*;
+
 use crate::{Result, invalid};
 
 /// `0..len` in spans of `step`.
@@ -70,4 +72,19 @@ pub fn in_order<W: Send, J, R: Send>(
         is_cancelled.store(true, Relaxed);
         finished
     })
+}
+
+/// The `pieces` one after another, copied by all threads.
+pub fn joined<T: Send>(pieces: Vec<Vec<T>>) -> Vec<T> {
+    let len = pieces.iter().map(Vec::len).sum();
+    let mut all = Vec::with_capacity(len);
+    let mut room = all.spare_capacity_mut();
+    let places =
+        pieces.iter().map(|piece| room.split_off_mut(..piece.len()).expect("it has room for all"));
+    (places.collect::<Vec<_>>(), pieces).into_par_iter().for_each(|(place, piece)| {
+        place.iter_mut().zip(piece).for_each(|(slot, value)| _ = slot.write(value));
+    });
+    // SAFETY: the places cover so many values, and each is as long as its piece.
+    unsafe { all.set_len(len) };
+    all
 }

@@ -53,7 +53,7 @@ pub(crate) fn fallibly<T>(allocate: impl FnOnce() -> T) -> T {
 }
 
 /// The system's allocator. Where memory runs out, it ends the program with a message and exit code
-/// 1, where Rust would abort. Each program makes it its `#[global_allocator]`.
+/// 1, where Rust would abort. It asks for huge pages for large blocks, as NumPy does. Each program makes it its `#[global_allocator]`.
 #[derive(Debug)]
 pub struct Allocator;
 
@@ -82,7 +82,23 @@ unsafe impl GlobalAlloc for Allocator {
 
 #[inline]
 fn checked(block: *mut u8, size: usize) -> *mut u8 {
-    if block.is_null() && !MAY_FAIL.get() { out_of_memory(size) } else { block }
+    match block.is_null() {
+        true if !MAY_FAIL.get() => out_of_memory(size),
+        false if size >= LARGE_BLOCK_BYTES => ask_for_huge_pages(block, size),
+        _ => (),
+    }
+    block
+}
+
+/// A block this large is a mapping of its own.
+const LARGE_BLOCK_BYTES: usize = 32 << 20;
+
+/// With small pages, faults take longer than filling the block does.
+#[cold]
+fn ask_for_huge_pages(block: *mut u8, size: usize) {
+    let before = block.addr() % (1 << 12);
+    // SAFETY: the range is the block's pages, and this advice changes no content.
+    unsafe { libc::madvise(block.wrapping_sub(before).cast(), before + size, libc::MADV_HUGEPAGE) };
 }
 
 #[cold]

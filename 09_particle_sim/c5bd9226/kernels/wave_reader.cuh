@@ -57,7 +57,8 @@ struct Moment {
     u32 later;
 
     __device__ u64 step() const { return first + later; }
-    __device__ u32 since_fold() const { return (u32)first % FOLD_STEPS + later; }
+    /// Signed, so that the compiler can give unrolled steps constant offsets.
+    __device__ i32 since_fold() const { return (i32)(first % FOLD_STEPS) + (i32)later; }
 };
 
 /// One thread's access to the waves.

@@ -15,6 +15,8 @@ use crate::{Error, Result};
 
 /// Freed device memory that stays in the pool, so that streamed chunks reuse their buffers.
 const POOL_BYTES: u64 = 1 << 30;
+/// The same where another framework needs the card too. Mapping memory anew takes milliseconds.
+const GUEST_POOL_BYTES: u64 = 1 << 28;
 
 /// A module, or the place of one that is still to be compiled.
 type ModuleCell = OnceCell<Arc<CudaModule>>;
@@ -45,14 +47,16 @@ impl Gpu {
     /// order by themselves. cudarc's own calls do not: give those the stream that made the buffer.
     pub fn open(ordinal: usize, arch: Option<Arch>) -> Result<Self> {
         let context = Self::untracked_context(ordinal)?;
-        keep_freed_memory(&context)?;
+        keep_freed_memory(&context, POOL_BYTES)?;
         Self::in_context(context, arch)
     }
 
-    /// The same in another framework's process, whose memory pool is left as it is.
+    /// The same in another framework's process, where less freed memory is kept.
     pub fn open_as_guest(ordinal: usize) -> Result<Self> {
         let arch = std::env::var(Arch::ENV).ok().map(|name| name.parse()).transpose()?;
-        Self::in_context(Self::untracked_context(ordinal)?, arch)
+        let context = Self::untracked_context(ordinal)?;
+        keep_freed_memory(&context, GUEST_POOL_BYTES)?;
+        Self::in_context(context, arch)
     }
 
     fn untracked_context(ordinal: usize) -> Result<Arc<CudaContext>> {
@@ -292,15 +296,18 @@ fn check_driver_loads(nvrtc: Nvrtc, target: Target) -> Result<()> {
     )))
 }
 
-fn keep_freed_memory(context: &CudaContext) -> Result<()> {
+/// Lets the card's pool keep at least so many `bytes`.
+fn keep_freed_memory(context: &CudaContext, bytes: u64) -> Result<()> {
     if !context.has_async_alloc() {
         return Ok(());
     }
-    let (mut pool, mut threshold) = (std::ptr::null_mut(), POOL_BYTES);
+    let (mut pool, mut threshold) = (std::ptr::null_mut(), 0u64);
     let attribute = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
     // SAFETY: the device has pools, and this attribute takes a pointer to a u64.
     unsafe {
         sys::cuDeviceGetDefaultMemPool(&mut pool, context.cu_device()).result()?;
+        sys::cuMemPoolGetAttribute(pool, attribute, (&raw mut threshold).cast()).result()?;
+        threshold = threshold.max(bytes);
         sys::cuMemPoolSetAttribute(pool, attribute, (&raw mut threshold).cast()).result()?;
     }
     Ok(())

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DeviceRepr, ValidAsZeroBits};
+use rayon::prelude::*;
 
 use super::{Gpu, Pinned, alloc};
 use crate::Result;
@@ -16,6 +17,8 @@ pub struct Transfer {
     stream: Arc<CudaStream>,
     stages: [Pinned; 2],
     piece_bytes: usize,
+    /// Whether all threads copy to and from the pinned buffers.
+    is_parallel: bool,
 }
 
 impl Transfer {
@@ -31,7 +34,13 @@ impl Transfer {
     pub fn with_piece_bytes(gpu: &Gpu, piece_bytes: usize) -> Result<Self> {
         let stream = gpu.new_stream()?;
         let stage = || Pinned::new(&stream, piece_bytes);
-        Ok(Self { stages: [stage()?, stage()?], stream, piece_bytes })
+        Ok(Self { stages: [stage()?, stage()?], stream, piece_bytes, is_parallel: false })
+    }
+
+    /// The same with all threads copying on the host, where they have nothing else to do. One alone
+    /// cannot keep up with the bus.
+    pub fn on_all_threads(self) -> Self {
+        Self { is_parallel: true, ..self }
     }
 
     /// The stream on which the copies are ordered.
@@ -58,7 +67,7 @@ impl Transfer {
         for (index, piece) in values.chunks(piece_len).enumerate() {
             self.stages.swap(0, 1);
             let stage = &mut self.stages[0];
-            stage.settled(piece.len())?.copy_from_slice(piece);
+            copy(piece, stage.settled(piece.len())?, self.is_parallel);
             let start = index * piece_len;
             stage.upload(&mut buffer.slice_mut(start..start + piece.len()))?;
         }
@@ -80,8 +89,13 @@ impl Transfer {
         buffer: &CudaView<T>,
         mut values: &mut [T],
     ) -> Result<()> {
+        let is_parallel = self.is_parallel;
         self.download_pieces(&buffer.slice(..values.len()), |piece| {
-            values.split_off_mut(..piece.len()).expect("the lengths agree").copy_from_slice(piece);
+            copy(
+                piece,
+                values.split_off_mut(..piece.len()).expect("the lengths agree"),
+                is_parallel,
+            );
             Ok(())
         })
     }
@@ -114,4 +128,15 @@ impl Transfer {
         })?;
         Ok(values)
     }
+}
+
+fn copy<T: Pod>(from: &[T], to: &mut [T], is_parallel: bool) {
+    const PART_BYTES: usize = 1 << 19;
+    let (from, to) = (bytemuck::cast_slice::<_, u8>(from), bytemuck::cast_slice_mut(to));
+    if !is_parallel || from.len() <= PART_BYTES {
+        return to.copy_from_slice(from);
+    }
+    to.par_chunks_mut(PART_BYTES)
+        .zip(from.par_chunks(PART_BYTES))
+        .for_each(|(to, from)| to.copy_from_slice(from));
 }

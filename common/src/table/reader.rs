@@ -9,6 +9,7 @@ use super::layout::Layout;
 use super::records::{Record, Records};
 use super::{Content, DecimalMark, Fault, Reading, Schema, Separator};
 use crate::input::{check_decoded, is_spreadsheet_error, quoted};
+use crate::pipeline::joined;
 use crate::{Error, Result, ensure, invalid};
 
 /// The bad lines that a message lists.
@@ -103,9 +104,7 @@ impl<'a, 's> Table<'a, 's> {
         });
         let (values, faults): (Vec<_>, Vec<_>) = pieces.unzip();
         report(faults.into_iter().flatten())?;
-        let mut all = Vec::with_capacity(values.iter().map(Vec::len).sum());
-        values.into_iter().for_each(|piece| all.extend(piece));
-        Ok(all)
+        Ok(joined(values))
     }
 
     fn parse<T>(

@@ -82,6 +82,7 @@ ENTRY(cuDevicePrimaryCtxRelease_v2, int) { return SUCCESS; }
 ENTRY(cuCtxGetCurrent, int** context) { return give(context, &the_context); }
 ENTRY(cuCtxSetCurrent, int*) { return SUCCESS; }
 ENTRY(cuDeviceGetDefaultMemPool, int** pool, int) { return give(pool, &the_pool); }
+ENTRY(cuMemPoolGetAttribute, int*, int, void*) { return SUCCESS; }
 ENTRY(cuMemPoolSetAttribute, int*, int, void*) { return SUCCESS; }
 
 ENTRY(cuMemGetInfo_v2, size_t* free, size_t* total) {

@@ -1,6 +1,7 @@
 //! The file formats. Readers add what the user should know to `warnings`; their `_with` forms
 //! take a [`Reading`], which also has the user's choice of columns and encoding.
 
+mod background;
 mod beam;
 mod exports;
 pub mod field;

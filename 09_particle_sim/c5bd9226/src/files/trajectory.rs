@@ -8,13 +8,23 @@ use common::output::OutputFile;
 use common::tensors::{Entry, npy};
 use common::{InFile, Result, invalid};
 
+use super::background::BackgroundFile;
 use crate::real::Real;
 use crate::vector::Vec3;
+
+/// Smaller arrays are written as they come.
+const LARGE_BYTES: usize = 1 << 22;
+
+#[derive(Debug)]
+enum Writer {
+    Direct(OutputFile),
+    Background(BackgroundFile),
+}
 
 /// An array of `S` that is being written.
 #[derive(Debug)]
 pub struct TrajectoryFile<S> {
-    file: OutputFile,
+    writer: Writer,
     header_bytes: u64,
     /// The place of the record after the last one written.
     next: usize,
@@ -41,12 +51,17 @@ impl<S: Real> TrajectoryFile<S> {
         };
         let mut file = OutputFile::create(path)?;
         file.write(&header)?;
-        Ok(Self { file, header_bytes: header.len() as u64, next: 0, len, stored: PhantomData })
+        // Outputs that share a pipe must keep their order.
+        let writer = match file.can_seek() && len * size_of::<Vec3<S>>() >= LARGE_BYTES {
+            true => Writer::Background(BackgroundFile::new(file)?),
+            false => Writer::Direct(file),
+        };
+        Ok(Self { writer, header_bytes: header.len() as u64, next: 0, len, stored: PhantomData })
     }
 
     /// Whether records may come out of order.
     pub fn can_seek(&self) -> bool {
-        self.file.can_seek()
+        !matches!(&self.writer, Writer::Direct(file) if !file.can_seek())
     }
 
     /// The size of the finished file.
@@ -60,15 +75,20 @@ impl<S: Real> TrajectoryFile<S> {
 
     /// Writes `records` from place `first` on.
     pub fn write(&mut self, first: usize, records: &[Vec3<S>]) -> Result<()> {
-        if first != self.next {
-            self.file.seek(self.offset(first))?;
+        let (offset, bytes) = (self.offset(first), bytemuck::cast_slice(records));
+        let follows = first == std::mem::replace(&mut self.next, first + records.len());
+        match &mut self.writer {
+            Writer::Background(file) => file.write_at(offset, bytes),
+            Writer::Direct(file) if follows => file.write(bytes),
+            Writer::Direct(file) => file.seek(offset).and_then(|()| file.write(bytes)),
         }
-        self.next = first + records.len();
-        self.file.write(bytemuck::cast_slice(records))
     }
 
     /// Gives the file its name.
     pub fn commit(self) -> Result<()> {
-        self.file.commit()
+        match self.writer {
+            Writer::Direct(file) => file.commit(),
+            Writer::Background(file) => file.commit(),
+        }
     }
 }

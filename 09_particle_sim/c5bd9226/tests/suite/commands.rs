@@ -152,6 +152,16 @@ fn streaming_to_a_file_or_a_pipe_gives_the_same_bytes() {
 }
 
 #[test]
+fn a_large_file_that_cannot_be_finished_leaves_nothing() {
+    let scratch = with_copy("tests/data/mirror");
+    let run = format!("ulimit -f 2048; $0 {} --num-steps 400000 --record-interval 1", run_in("in"));
+    let output =
+        scratch.shell("particle_sim", &format!("{run} -o large.bin --memory 1 --device cpu"));
+    assert_contains(&expect_exit(&output, 1), "large.bin: File too large");
+    assert_eq!(std::fs::read_dir(scratch.path("")).unwrap().count(), 1);
+}
+
+#[test]
 fn the_table_of_hits_keeps_names_as_text() {
     let scratch = Scratch::new();
     scratch.write("p.txt", "0 0 0 0 0 2 0 1.602176634e-19");
