@@ -166,17 +166,32 @@ DEVICE Step step(const Context& context, Course& course, float distance, float l
                 flatten(course.indices, lattice.counts)};
 }
 
-/// The content of the step's voxel, or none if it makes no difference.
-DEVICE Content look_up(const Model& model, const Step& step) {
-    return step.is_tentative ? voxel_content(model, step.voxel) : Content{0, 0.0f};
+/// What is known of a voxel: its content, or the least and the most that its bin allows.
+struct Bounds {
+    Content least;
+    float most_density;
+};
+
+/// Those of the step's voxel, or nothing if it makes no difference.
+DEVICE Bounds look_up(const Context& context, const Step& step) {
+    const Model& model = context.model;
+    if (!step.is_tentative) return Bounds{};
+    if (!BINNED) return Bounds{voxel_content(model, step.voxel), 0.0f};
+    const u32 range = context.lookups[model.lookup_words - BINS + model.bins[step.voxel]];
+    return Bounds{graded_content(range & 0xffff), graded_content(range >> 16).density};
 }
 
 /// Whether the step ends in a real collision: at the chance that the voxel's attenuation has of the
 /// majorant.
-DEVICE bool is_real(const Context& context, const Course& course, const Step& step, Content content,
+DEVICE bool is_real(const Context& context, const Course& course, const Step& step, Bounds bounds,
                     u32 word) {
-    const float mu = attenuation(context, content.material, course.node) * content.density;
-    return uniform(word >> 9, 23) < mu * step.free_path;
+    const float mu = attenuation(context, bounds.least.material, course.node);
+    const auto collides_at = [&](float density) {
+        return uniform(word >> 9, 23) < mu * density * step.free_path;
+    };
+    const bool is_certain = collides_at(bounds.least.density);
+    if (!BINNED || is_certain || !collides_at(bounds.most_density)) return is_certain;
+    return collides_at(voxel_content(context.model, step.voxel).density);
 }
 
 /// The two steps that one draw pays for, without a branch between them: the second is laid out
@@ -189,15 +204,17 @@ DEVICE Stage walk(const Context& context, Photon& photon, Course& course, Totals
     }
     const uint4 words = draw(context, photon);
     const Step first = step(context, course, photon.distance, photon.leave, words.x);
-    const Content near = look_up(context.model, first);
+    const Bounds near = look_up(context, first);
     Step second = step(context, course, first.distance, photon.leave, words.z);
+    // Bins are mostly in the cache, so both are asked for at once, though one may not be needed.
+    const Bounds ahead = BINNED ? look_up(context, second) : Bounds{};
     const bool stops_early = is_real(context, course, first, near, words.y);
     second.is_tentative &= !stops_early;
-    const Content far = look_up(context.model, second);
+    const Bounds far = BINNED ? ahead : look_up(context, second);
     const bool collides = stops_early | is_real(context, course, second, far, words.w);
     photon.distance = stops_early ? first.distance : fminf(second.distance, photon.leave);
     photon.voxel = stops_early ? first.voxel : second.voxel;
-    photon.material = stops_early ? near.material : collides ? far.material : NOTHING;
+    photon.material = stops_early ? near.least.material : collides ? far.least.material : NOTHING;
     if (collides) return COLLIDE;
     return second.distance < photon.leave ? WALK : ALONE ? ESCAPE : COLLIDE;
 }

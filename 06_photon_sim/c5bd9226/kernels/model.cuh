@@ -7,6 +7,7 @@
 //   UPRIGHT_ZONES    a bit for each held zone that lies along the axes
 //   MATERIALS        how many there are
 //   VOXEL_BYTES      0 without a volume, 1 for labels, 2 for voxels with a density
+//   BINNED           those also have a copy in bins of one byte: src/gpu/bins.rs
 //   UPRIGHT_VOXELS   the volume's indices run along the axes
 //   ALONE            the volume is all there is, and the detector is clear of it
 //   SCATTERS         full physics, not the absorption model
@@ -93,7 +94,8 @@ constexpr u32 HELD_ZONES = 12;
 struct Model {
     const Zone *zones, *regions;
     const void* voxels;
-    /// The attenuations, the majorants' free paths and their map, one after the other.
+    /// The attenuations, the majorants' free paths, their map and any ranges of bins, one after the
+    /// other.
     const u32* lookups;
     const uint2* processes;
     const u32 *angles, *spectrum;
@@ -101,7 +103,7 @@ struct Model {
     const float *kerma, *absorber, *bands, *bowtie;
     const Vec2* grid;
     const Escape* escapes;
-    const u8* organs;
+    const u8 *organs, *bins;
     Philox random;
     Beam beam;
     Screen screen;
@@ -128,7 +130,7 @@ DEVICE float energy_of(const Energies& energies, u32 node) {
     return __uint_as_float(__float_as_uint(energies.top) - (node << NODE_SHIFT));
 }
 
-constexpr u32 BOWTIE_STEPS = 256;
+constexpr u32 BOWTIE_STEPS = 256, BINS = 256;
 
 /// The path through the bowtie beyond its thinnest, at a place from 0 to 1 across the field.
 DEVICE float bowtie_path(const Model& model, float across) {
@@ -146,8 +148,11 @@ struct Content {
     float density;
 };
 
+DEVICE Content graded_content(u32 value) {
+    return Content{value >> 12, (value & 0xfff) * (1.0f / 1024)};
+}
+
 DEVICE Content voxel_content(const Model& model, u32 voxel) {
     if (VOXEL_BYTES == 1) return Content{((const u8*)model.voxels)[voxel], 1.0f};
-    const u32 value = ((const u16*)model.voxels)[voxel];
-    return Content{value >> 12, (value & 0xfff) * (1.0f / 1024)};
+    return graded_content(((const u16*)model.voxels)[voxel]);
 }

@@ -7,8 +7,9 @@
 // Defined by the host, besides what model.cuh lists:
 //   WARPS           in a block
 //   SHARED_LOOKUPS  the attenuations and majorants fit in shared memory beside the pools
+//   VIEWS           1, or the most views of a scan that share a launch
 #define TUNED
-#include "history.cuh"
+#include "feed.cuh"
 
 /// Walking carries on in registers while so many lanes are at it.
 constexpr u32 BUSY_LANES = 20;
@@ -99,34 +100,19 @@ DEVICE bool agreed(bool condition) { return __any_sync(~0u, condition); }
 /// Whether enough lanes are walking for them to go on at once.
 DEVICE bool is_busy(Stage stage) { return __popc(__ballot_sync(~0u, stage == WALK)) >= BUSY_LANES; }
 
-/// Follows the launch's photons, each warp taking every so many runs of 32.
-extern "C" __global__ void __launch_bounds__(32 * WARPS, 1)
-    sorted(const Model model, const Launch launch) {
-    extern __shared__ uint4 memory[][3][POOL_SIZE];
-    u32* shared_lookups = (u32*)(memory + WARPS);
-    if (SHARED_LOOKUPS) {
-#pragma unroll 1
-        for (u32 word = threadIdx.x; word < model.lookup_words; word += 32 * WARPS) {
-            shared_lookups[word] = model.lookups[word];
-        }
-        __syncthreads();
-    }
-    const Context context = {model, launch, SHARED_LOOKUPS ? shared_lookups : model.lookups};
-    const u32 warp = shuffle(threadIdx.x / 32, 0);
-    Pool pool = {memory[warp], 0, 0};
-    Totals totals = {};
-    u32 next = 32 * (blockIdx.x * WARPS + warp);
-
-    while (agreed(next < launch.count || pool.walkers + pool.colliders > 0)) {
-        const bool emits = agreed(next < launch.count && max(pool.walkers, pool.colliders) < 32);
+/// Follows the photons of `feed` to their ends. The whole warp must call.
+DEVICE void follow(const Context& context, Feed feed, Pool pool, Totals& totals) {
+    const Model& model = context.model;
+    const Launch& launch = context.launch;
+    while (agreed(feed.has_more() || pool.walkers + pool.colliders > 0)) {
+        const bool emits = agreed(feed.has_more() && max(pool.walkers, pool.colliders) < 32);
         const bool walks = VOXEL_BYTES && !emits && agreed(pool.walkers > pool.colliders);
         Photon photon = {};
         Stage stage = DONE;
         u32 depth_word;
         if (emits) {
-            const u32 index = next + threadIdx.x % 32;
-            next += 32 * WARPS * gridDim.x;
-            if (index < launch.count) {
+            u32 index;
+            if (feed.take(context, index)) {
                 depth_word = emit(context, launch.first + index, photon);
                 totals.photons++;
                 totals.emitted += electronvolts(photon.energy);
@@ -151,6 +137,58 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS, 1)
 
         if (stage == ESCAPE) escape(context, photon, totals);
         put(pool, photon, stage);
+    }
+}
+
+/// One view of a scan, whose photons in the launch end at `end`.
+struct View {
+    Beam beam;
+    Screen screen;
+    u32 end;
+};
+
+/// Those of a launch, in their order.
+struct Views {
+    View all[VIEWS];
+};
+
+/// Follows the launch's photons, each warp taking every so many runs of 32. In a scan each block
+/// takes its own stretch of them, so that it seldom has to empty its pools for the next view.
+extern "C" __global__ void __launch_bounds__(32 * WARPS, 1)
+    sorted(const Model model, const Launch launch, const __grid_constant__ Views views) {
+    extern __shared__ uint4 memory[][3][POOL_SIZE];
+    u32* const queues = (u32*)(memory + WARPS);
+    u32* const shared_lookups = queues + WARPS * QUEUE_SIZE;
+    if (SHARED_LOOKUPS) {
+#pragma unroll 1
+        for (u32 word = threadIdx.x; word < model.lookup_words; word += 32 * WARPS) {
+            shared_lookups[word] = model.lookups[word];
+        }
+        __syncthreads();
+    }
+    const u32* const lookups = SHARED_LOOKUPS ? shared_lookups : model.lookups;
+    const u32 warp = shuffle(threadIdx.x / 32, 0);
+    u32* const queue = queues + warp * QUEUE_SIZE;
+    const Pool pool = {memory[warp], 0, 0};
+    Totals totals = {};
+    if constexpr (VIEWS > 1) {
+        const u32 share = (launch.count + gridDim.x - 1) / gridDim.x;
+        const u32 end = min(launch.count, (blockIdx.x + 1) * share);
+#pragma unroll 1
+        for (u32 view = 0, start = blockIdx.x * share; start < end; view++) {
+            const u32 own_end = min(end, views.all[view].end);
+            if (own_end <= start) continue;
+            Model turned = model;
+            turned.beam = views.all[view].beam;
+            turned.screen = views.all[view].screen;
+            follow(Context{turned, launch, lookups},
+                   Feed{start + 32 * warp, 32 * WARPS, own_end, queue}, pool, totals);
+            start = own_end;
+        }
+    } else {
+        const Feed feed = {32 * (blockIdx.x * WARPS + warp), 32 * WARPS * gridDim.x, launch.count,
+                           queue};
+        follow(Context{model, launch, lookups}, feed, pool, totals);
     }
     hand_in(launch, totals);
 }

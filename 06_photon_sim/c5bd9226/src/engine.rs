@@ -130,7 +130,7 @@ impl Run<'_> {
         time: &mut ComputeTime,
     ) -> Result<(Vec<u64>, Projections)> {
         let (layout, (stretches, mut projections)) = (self.model.layout, self.stretches()?);
-        let mut transfer = Transfer::new(gpu)?;
+        let mut transfer = Transfer::new(gpu)?.on_all_threads();
         let stream = transfer.stream().clone();
         let mut words = alloc(&stream, layout.words())?;
         stream.memset_zeros(&mut words)?;
@@ -154,7 +154,9 @@ impl Run<'_> {
                 projections.note_so_far(index, layout, |word| images[word]);
             }
         }
-        Ok((transfer.download(&words)?, projections.each_alone(layout)))
+        let mut on_host = zeroed_vec(words.len())?;
+        transfer.download_into(&words.as_view(), &mut on_host)?;
+        Ok((on_host, projections.each_alone(layout)))
     }
 }
 
@@ -248,7 +250,8 @@ impl<'a> Camera<'a> {
         );
         let card = backend.gpu.map(|gpu| -> Result<_> {
             let mut transfer = Transfer::new(gpu)?;
-            let on_card = DeviceModel::new(&mut transfer, model)?;
+            // Rays read a volume in order, whatever its size.
+            let on_card = DeviceModel::for_cache(&mut transfer, model, usize::MAX)?;
             Ok((gpu, transfer, on_card))
         });
         Ok(Self { samples, verify: backend.verify, card: card.transpose()? })

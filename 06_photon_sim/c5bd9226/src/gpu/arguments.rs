@@ -6,10 +6,13 @@ use std::sync::Arc;
 use bytemuck::{Zeroable, cast_slice};
 use common::gpu::{Constant, Launch, StructLayout, Transfer};
 use common::{Result, layout};
+use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE;
 
 use super::Traits;
+use super::bins::Bins;
 use crate::cpu::random::Philox;
 use crate::model::{Beam, Energies, Escape, Lattice, Line, Model, Pose, Screen, Shapes, Zone};
+use crate::scene::Voxels;
 use crate::tally::{Layout, TOTALS};
 
 /// Up to so many zones travel with a launch, and their shapes are compiled in.
@@ -20,14 +23,14 @@ pub(super) const HELD_ZONES: usize = 12;
 const MAX_COPIES: usize = 16;
 const COPIED_BYTES: usize = 32 << 20;
 
-const TABLES: usize = 15;
+const TABLES: usize = 16;
 
 /// `Model` in the kernels.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Arguments {
     /// The zones, regions, voxels, lookups, processes, angles, spectrum, lines, kerma, absorber,
-    /// bands, bowtie, grid, escapes and organs. The address of an empty table is 0.
+    /// bands, bowtie, grid, escapes, organs and bins. The address of an empty table is 0.
     tables: [u64; TABLES],
     random: Philox,
     beam: Beam,
@@ -89,15 +92,30 @@ pub struct DeviceModel {
 impl DeviceModel {
     /// Uploads `model` through `transfer`.
     pub fn new(transfer: &mut Transfer, model: &Model) -> Result<Self> {
+        let l2_bytes = transfer.stream().context().attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?;
+        // A line that all multiprocessors read lies in both halves of a large card's L2.
+        Self::for_cache(transfer, model, l2_bytes as usize / 2)
+    }
+
+    /// The same for a cache of so many bytes. Transport through a larger volume is arranged to read
+    /// less of it at a time, with the same results.
+    pub fn for_cache(transfer: &mut Transfer, model: &Model, cache_bytes: usize) -> Result<Self> {
+        let voxels = model.volume().map(|volume| volume.voxels());
+        let is_large = voxels.is_some_and(|voxels| voxels.bytes().len() > cache_bytes);
+        let bins = match voxels {
+            Some(Voxels::Graded(values)) if is_large => Bins::new(values),
+            _ => Bins::default(),
+        };
         let mut upload = |bytes: &[u8]| Constant::new(transfer.upload(bytes)?);
-        let (tables, lookups) = (&model.tables, lookups(model));
+        let (tables, lookups) =
+            (&model.tables, [&lookups(model)[..], &[cast_slice(&bins.ranges)]].concat());
         let words_before = |part: usize| lookups[..part].iter().map(|p| p.len() as u32 / 4).sum();
         let fitting = (COPIED_BYTES / size_of_val(&tables.angles[..]).max(1)).clamp(1, MAX_COPIES);
         let copies = 1 << fitting.ilog2();
         let buffers = [
             upload(cast_slice(&model.zones))?,
             upload(cast_slice(&model.regions))?,
-            upload(model.volume().map_or(&[], |volume| volume.voxels().bytes()))?,
+            upload(voxels.map_or(&[], Voxels::bytes))?,
             upload(&lookups.concat())?,
             upload(cast_slice(&tables.processes.repeat(copies)))?,
             upload(cast_slice(&tables.angles.repeat(copies)))?,
@@ -110,6 +128,7 @@ impl DeviceModel {
             upload(cast_slice(&model.fittings.grid))?,
             upload(cast_slice(&model.fittings.escapes))?,
             upload(model.organs().map_or(&[], |organs| &organs.labels))?,
+            upload(&bins.of_voxels)?,
         ];
         let arguments = Arguments {
             tables: [0; TABLES],
@@ -123,7 +142,7 @@ impl DeviceModel {
             }),
             free_paths_start: words_before(1),
             map_start: words_before(2),
-            lookup_words: words_before(3),
+            lookup_words: words_before(4),
             copies: copies as u32,
             region_count: model.regions.len() as u32,
             angle_rows: tables.rows,
@@ -136,7 +155,7 @@ impl DeviceModel {
         Ok(Self {
             arguments,
             layout: model.layout,
-            traits: Traits::of(model),
+            traits: Traits::of(model).with_large_volume(is_large),
             poses: model.poses.clone(),
             buffers: buffers.into(),
         })
@@ -156,7 +175,8 @@ impl DeviceModel {
     pub(crate) fn follow_view(&mut self, model: &Model) {
         assert_eq!(self.layout, model.layout, "this is another model");
         (self.arguments.beam, self.arguments.screen) = (model.beam, model.screen);
-        (self.traits, self.poses) = (Traits::of(model), model.poses.clone());
+        self.traits = Traits::of(model).with_large_volume(self.traits.is_large);
+        self.poses = model.poses.clone();
     }
 }
 
@@ -183,5 +203,30 @@ impl Batch {
             first: photons.start as u32,
             count: (photons.end - photons.start) as u32,
         }
+    }
+}
+
+/// The most views of a scan in one launch of the tuned kernel.
+pub(super) const MAX_VIEWS: usize = 16;
+
+/// `View` in the kernels.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct ViewArgument {
+    beam: Beam,
+    screen: Screen,
+    /// How many of the launch's photons are in this view or an earlier one.
+    end: u32,
+}
+
+pub(super) const VIEW_LAYOUT: StructLayout = layout!(ViewArgument as "View" { beam, screen, end });
+
+impl ViewArgument {
+    /// Those of one launch, from its poses with their photons. The last is repeated with none.
+    pub fn all(views: &[(&Pose, Range<u64>)]) -> [Self; MAX_VIEWS] {
+        std::array::from_fn(|index| {
+            let (Pose { beam, screen, .. }, photons) = &views[index.min(views.len() - 1)];
+            Self { beam: *beam, screen: *screen, end: (photons.end - views[0].1.start) as u32 }
+        })
     }
 }

@@ -1,10 +1,13 @@
 //! Which code a model is compiled to.
 
+use std::ops::RangeInclusive;
+
 use common::gpu::KernelSource;
 use common::kernel_file;
 use glam::{Vec2, Vec3};
 
-use super::arguments::{BATCH_LAYOUT, HELD_ZONES, MODEL_LAYOUTS, lookups};
+use super::arguments::{BATCH_LAYOUT, HELD_ZONES, MAX_VIEWS, MODEL_LAYOUTS, VIEW_LAYOUT, lookups};
+use super::bins::BINS;
 use crate::model::{Fittings, Model};
 use crate::scene::{Dose, Voxels};
 
@@ -14,9 +17,14 @@ const PORTABLE_THREADS: u32 = 256;
 const SIEVE_WARPS: u32 = 8;
 /// The photons that one warp of `sorted` holds in shared memory.
 const POOL_BYTES: usize = 96 * 48;
-const MOST_WARPS: usize = 32;
-/// With fewer warps than this, reading the tables through the cache costs less than keeping them.
-const FEWEST_WARPS: usize = 20;
+/// The numbers of the photons that it has picked for the current stripe.
+const QUEUE_BYTES: usize = 64 * 4;
+/// The parts of the field in which photons pass through a large volume, one after another.
+const STRIPES: usize = 8;
+/// The warps of a block. With fewer, reading the tables through the cache costs less than keeping them.
+const WARPS: RangeInclusive<usize> = 20..=32;
+/// The same where voxels push the tables out of that cache, and it needs the room.
+const LARGE_VOLUME_WARPS: RangeInclusive<usize> = 16..=24;
 
 /// A transport kernel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -47,6 +55,9 @@ pub struct Traits {
     has_organs: bool,
     dose: Dose,
     lookup_bytes: usize,
+    is_scan: bool,
+    /// Whether the volume outgrows the cache.
+    pub(super) is_large: bool,
 }
 
 impl Traits {
@@ -84,7 +95,18 @@ impl Traits {
             has_organs: model.organs().is_some(),
             dose: model.scene.dose,
             lookup_bytes: lookups(model).iter().map(|part| part.len()).sum(),
+            is_scan: model.is_scan,
+            is_large: false,
         }
+    }
+
+    /// The same if its volume `is_large` beside the cache, or is not.
+    pub fn with_large_volume(self, is_large: bool) -> Self {
+        Self { is_large, ..self }
+    }
+
+    fn is_binned(&self) -> bool {
+        self.is_large && self.voxel_bytes == 2
     }
 
     fn apply(&self, source: KernelSource) -> KernelSource {
@@ -100,6 +122,7 @@ impl Traits {
             .define("ZONES", self.zones)
             .define("MATERIALS", self.materials)
             .define("VOXEL_BYTES", self.voxel_bytes)
+            .define("BINNED", self.is_binned())
             .define("ALONE", self.is_alone)
             .define("SHAPES", self.shapes)
             .define("UPRIGHT_ZONES", self.upright_zones)
@@ -125,6 +148,8 @@ pub struct Variant {
     pub(super) entry: &'static str,
     pub(super) threads: u32,
     pub(super) shared_bytes: u32,
+    /// The most views in one launch, if the kernel takes a list of them.
+    pub(super) views: Option<usize>,
 }
 
 impl Variant {
@@ -136,6 +161,7 @@ impl Variant {
                 entry: "portable",
                 threads: PORTABLE_THREADS,
                 shared_bytes: 0,
+                views: None,
             },
             (Kernel::Tuned, false) => Self {
                 source: (traits.apply(KernelSource::new(kernel_file!("sieve.cu"))))
@@ -143,6 +169,7 @@ impl Variant {
                 entry: "sieve",
                 threads: 32 * SIEVE_WARPS,
                 shared_bytes: 0,
+                views: None,
             },
             (Kernel::Tuned, true) => Self::sorted(traits, shared_limit),
         };
@@ -150,19 +177,30 @@ impl Variant {
     }
 
     fn sorted(traits: &Traits, shared_limit: usize) -> Self {
+        let (stripes, queue_bytes) = if traits.is_large { (STRIPES, QUEUE_BYTES) } else { (1, 0) };
+        let range_bytes = if traits.is_binned() { BINS * size_of::<[u16; 2]>() } else { 0 };
+        let (warp_bytes, lookup_bytes) =
+            (POOL_BYTES + queue_bytes, traits.lookup_bytes + range_bytes);
+        let choices = if traits.is_large { LARGE_VOLUME_WARPS } else { WARPS };
         // The four schedulers of a multiprocessor get as many warps each.
-        let warps_in = |bytes: usize| (bytes / POOL_BYTES / 4 * 4).min(MOST_WARPS);
-        let beside_lookups = warps_in(shared_limit.saturating_sub(traits.lookup_bytes));
-        let shares_lookups = beside_lookups >= FEWEST_WARPS;
+        let warps_in = |bytes: usize| (bytes / warp_bytes / 4 * 4).min(*choices.end());
+        let beside_lookups = warps_in(shared_limit.saturating_sub(lookup_bytes));
+        let shares_lookups = choices.contains(&beside_lookups);
         let warps = if shares_lookups { beside_lookups } else { warps_in(shared_limit) };
-        let lookup_bytes = if shares_lookups { traits.lookup_bytes } else { 0 };
+        let views = if traits.is_scan { MAX_VIEWS } else { 1 };
         Self {
             source: (traits.apply(KernelSource::new(kernel_file!("sorted.cu"))))
+                .header(kernel_file!("feed.cuh"))
+                .shares(VIEW_LAYOUT)
                 .define("WARPS", warps)
-                .define("SHARED_LOOKUPS", shares_lookups),
+                .define("SHARED_LOOKUPS", shares_lookups)
+                .define("STRIPES", stripes)
+                .define("VIEWS", views),
             entry: "sorted",
             threads: 32 * warps as u32,
-            shared_bytes: (warps * POOL_BYTES + lookup_bytes) as u32,
+            shared_bytes: (warps * warp_bytes + if shares_lookups { lookup_bytes } else { 0 })
+                as u32,
+            views: Some(views),
         }
     }
 }

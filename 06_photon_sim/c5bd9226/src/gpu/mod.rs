@@ -1,13 +1,14 @@
 //! The kernels, as [operators](common::gpu).
 
 mod arguments;
+mod bins;
 mod bound;
 mod config;
 
 use std::ops::Range;
 
-use arguments::Batch;
 pub use arguments::DeviceModel;
+use arguments::{Batch, ViewArgument};
 pub use bound::{Tracer, Transport};
 use common::gpu::{Function, Gpu, ViewMut, grid};
 use common::pipeline::spans;
@@ -21,6 +22,8 @@ use crate::pieces::pieces;
 
 /// The most photons in one launch, which counts them in 32 bits with room to stride past the end.
 const MAX_LAUNCH: u64 = 1 << 30;
+/// Views are launched together up to so many photons, which repay the wait for the last of them.
+const WORTHWHILE_LAUNCH: u64 = 1 << 25;
 /// The rays of a launch under a display's watchdog: some milliseconds through a CT on an H100.
 const WATCHED_RAYS: usize = 1 << 21;
 
@@ -29,18 +32,20 @@ pub struct TransportOp {
     model: DeviceModel,
     function: Function,
     config: LaunchConfig,
+    /// The most views in one launch, if the kernel takes a list of them.
+    views: Option<usize>,
 }
 
 impl TransportOp {
     /// Compiles `kernel` for `model`, or takes it from the cache.
     pub fn new(gpu: &Gpu, model: &DeviceModel, kernel: Kernel) -> Result<Self> {
-        let Variant { source, entry, threads, shared_bytes } =
+        let Variant { source, entry, threads, shared_bytes, views } =
             Variant::new(&model.traits, kernel, gpu.shared_bytes());
         let function = gpu.load_with_shared(&source, entry, shared_bytes)?;
         // The blocks stay for the whole launch, so there are as many as the card holds at once.
         let blocks = gpu.multiprocessors() * function.resident_blocks(threads, shared_bytes)?;
         let config = LaunchConfig { shared_mem_bytes: shared_bytes, ..grid(blocks, 1, threads)? };
-        Ok(Self { model: model.clone(), function, config })
+        Ok(Self { model: model.clone(), function, config, views })
     }
 
     /// Queues `photons`, to be added to `tallies`, which have the model's layout.
@@ -53,15 +58,36 @@ impl TransportOp {
         let layout = self.model.layout;
         ensure!(tallies.len() == layout.words(), "the tallies are another model's");
         // Stopping at multiples of the limit keeps a launch within one high word.
-        let views =
-            pieces(&photons, MAX_LAUNCH).flat_map(|piece| Pose::sharing(&self.model.poses, piece));
-        for (_, pose, piece) in views.filter(|(.., piece)| !piece.is_empty()) {
-            let mut launch = self.model.launch(Some(pose));
-            let batch = Batch::new(layout, launch.writes(tallies.view_mut()), piece);
-            // SAFETY: the arguments mirror the kernel's, and the tallies are as long as the layout says.
-            unsafe { launch.value(&batch).queue(stream, &self.function, self.config) }?;
+        for piece in pieces(&photons, MAX_LAUNCH) {
+            let views = Pose::sharing(&self.model.poses, piece).map(|(_, pose, own)| (pose, own));
+            let mut rest = &views.filter(|(_, own)| !own.is_empty()).collect::<Vec<_>>()[..];
+            while let [(_, first), ..] = rest {
+                let fitting =
+                    rest.partition_point(|(_, own)| own.end - first.start <= WORTHWHILE_LAUNCH);
+                let together;
+                (together, rest) = rest.split_at(fitting.clamp(1, self.views.unwrap_or(1)));
+                self.queue_views(stream, together, tallies.view_mut())?;
+            }
         }
         Ok(())
+    }
+
+    fn queue_views(
+        &self,
+        stream: &CudaStream,
+        views: &[(&Pose, Range<u64>)],
+        tallies: ViewMut<u64>,
+    ) -> Result<()> {
+        let photons = views[0].1.start..views[views.len() - 1].1.end;
+        let mut launch = self.model.launch(Some(views[0].0));
+        let batch = Batch::new(self.model.layout, launch.writes(tallies), photons);
+        launch.value(&batch);
+        if self.views.is_some() {
+            launch.value(&ViewArgument::all(views));
+        }
+        // SAFETY: the arguments mirror the kernel's, which may take fewer views, and the tallies are
+        // as long as the layout says.
+        unsafe { launch.queue(stream, &self.function, self.config) }
     }
 }
 

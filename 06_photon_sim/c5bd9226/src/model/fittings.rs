@@ -59,6 +59,8 @@ pub struct Fittings {
     pub escapes: Vec<Escape>,
     /// The share of the spectrum's photons that passes the rest of the bowtie.
     pub transmission: f64,
+    /// The periods of the grid that a ray from the side of the focal spot crosses.
+    spot_periods: f64,
 }
 
 /// From the source to a place in the field, along the detector's axes.
@@ -180,6 +182,8 @@ impl Fittings {
         self.shapes.periods_per_slope = (grid.height() * pitch * grid.strips_per_cm) as f32;
         self.shapes.first_slope = (first.x / first.z / pitch) as f32;
         self.shapes.slope_step = (step / first.z / pitch) as f32;
+        let half_spot = scene.scanner.focal_spot.map_or(0.0, |spot| spot.x / 2.0);
+        self.spot_periods = (half_spot / first.z).abs() * grid.height() * grid.strips_per_cm;
         let depths = |energy| {
             [&grid.strips, &grid.interspace]
                 .map(|own| (own.attenuation(energy) * grid.height()) as f32)
@@ -264,11 +268,34 @@ impl Fittings {
             .map(|own| f64::from(energies.energy(own) / energies.energy(node as u32)))
             .sum::<f64>()
             / f64::from(POINTS);
-        let share = f64::from(self.shapes.strip_share);
-        let passes = self.grid.get(node).map_or(1.0, |depths| {
-            let [strip, gap] = depths.map(|depth| (-f64::from(depth)).exp());
-            share * strip + (1.0 - share) * gap
-        });
+        let passes = self.grid.get(node).map_or(1.0, |&depths| self.grid_transmission(depths));
         passes * (1.0 - lost)
+    }
+
+    /// The part of the primary photons that passes a grid with those optical depths. The strips point
+    /// at the middle of the focal spot, so rays from its sides meet their flanks.
+    fn grid_transmission(&self, depths: [f32; 2]) -> f64 {
+        const PLACES: u32 = 16;
+        let ([strip, gap], strips) = (depths.map(f64::from), f64::from(self.shapes.strip_share));
+        if self.spot_periods == 0.0 {
+            return strips * (-strip).exp() + (1.0 - strips) * (-gap).exp();
+        }
+        let from_place = |place: u32| {
+            let periods = self.spot_periods * (f64::from(place) + 0.5) / f64::from(PLACES);
+            let (whole, part) = (periods.floor(), periods.fract());
+            // By where a ray enters, its way through strips is a trapezoid between these two.
+            let (most, least) = (part.min(strips), (part + strips - 1.0).max(0.0));
+            let [high, low] =
+                [most, least].map(|way| gap + (strip - gap) * (whole * strips + way) / periods);
+            let between = if high == low {
+                (-low).exp()
+            } else {
+                ((-low).exp() - (-high).exp()) / (high - low)
+            };
+            (part - strips).abs() * (-high).exp()
+                + (1.0 - strips - part).abs() * (-low).exp()
+                + 2.0 * (most - least) * between
+        };
+        (0..PLACES).map(from_place).sum::<f64>() / f64::from(PLACES)
     }
 }

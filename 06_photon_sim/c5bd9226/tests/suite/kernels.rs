@@ -1,6 +1,6 @@
 //! The kernels against the CPU path, and what only a GPU has the time for.
 
-use common::gpu::{Transfer, alloc};
+use common::gpu::{Arch, Transfer, alloc};
 use photon_sim::engine::{self, Backend};
 use photon_sim::gpu::{DeviceModel, Kernel, Traits, Transport, Variant, trace_source};
 use photon_sim::scene::{Dose, Signal};
@@ -24,6 +24,58 @@ fn nvrtc_compiles_every_kernel_cleanly() {
         }
     }
     support::assert_compile_cleanly(&variants);
+}
+
+/// Those with a volume, as one view and as a scan.
+fn models_with_volumes() -> impl Iterator<Item = (&'static str, Model)> {
+    let scan = crate::fixtures::scene("scan = { views = 37, turns = 1.5, feed = 2 }\nsource = { position = [0, 0, -50], kvp = 100 }\ndetector = { centre = [0, 0, 20], size = 24, pixels = 16 }").scanner.scan;
+    varied_scenes().into_iter().flat_map(move |(name, mut scene)| {
+        scene.photons = 60_001;
+        let one_view = Model::new(&scene).unwrap();
+        scene.scanner.scan = scan.clone();
+        let has_volume = one_view.volume().is_some();
+        has_volume
+            .then(|| [(name, one_view), (name, Model::of_scan(&scene).unwrap())])
+            .into_iter()
+            .flatten()
+    })
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_scans_and_large_volumes_cleanly() {
+    let variants = models_with_volumes().zip(ARCHITECTURES.into_iter().cycle()).flat_map(
+        |((_, model), arch)| {
+            let traits = Traits::of(&model).with_large_volume(true);
+            [arch, Arch(90)].map(|arch| {
+                (Variant::new(&traits, Kernel::Tuned, arch.max_shared_bytes()).source, arch)
+            })
+        },
+    );
+    support::assert_compile_cleanly(&variants.collect::<Vec<_>>());
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_a_volume_that_outgrows_the_cache_gives_the_same_tallies() {
+    let mut transfer = Transfer::new(gpu()).unwrap();
+    let stream = transfer.stream().clone();
+    for (name, model) in models_with_volumes().filter(|(name, _)| *name != "labels") {
+        let expected = engine::simulate_all(&model, Backend::default()).unwrap();
+        let on_card = DeviceModel::for_cache(&mut transfer, &model, 0).unwrap();
+        for backend in gpu_backends() {
+            let transport = Transport::new(gpu(), &on_card, backend.kernel).unwrap();
+            let mut tallies = stream.alloc_zeros(model.layout().words()).unwrap();
+            for photons in [0..3, 3..60_001] {
+                transport.launch(&stream, photons, &mut tallies).unwrap();
+            }
+            assert!(
+                transfer.download(&tallies).unwrap() == expected.words,
+                "{name}, {}",
+                backend.name()
+            );
+        }
+    }
 }
 
 fn assert_kernels_match(ranges: &[std::ops::Range<u64>]) {
