@@ -1,4 +1,4 @@
-// One read against the reference, on any diagonal. src/election/comparison.rs is the CPU version.
+// One read against the reference, on any diagonal. src/ranking/comparison.rs is the CPU version.
 #pragma once
 #include "lookup.cuh"
 #include "scoring.cuh"

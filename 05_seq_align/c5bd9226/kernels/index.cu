@@ -32,7 +32,7 @@ extern "C" __global__ void fill_buckets(Bases reference, Seeding seeding, u32 sl
     } else {
         // The seeds of a full bucket each hash to a slot and a priority, and the lowest priority
         // keeps the slot.
-        const u64 lot = mix(slot);
-        atomicMin(&bucket[lot % BUCKET_LIMIT], lot >> 56 << 56 | entry);
+        const u64 hash = mix(slot);
+        atomicMin(&bucket[hash % BUCKET_LIMIT], hash >> 56 << 56 | entry);
     }
 }

@@ -1,4 +1,4 @@
-// Finds the few places where each read is worth aligning. src/election/mod.rs is the CPU version.
+// Finds the few places where each read is worth aligning. src/ranking/mod.rs is the CPU version.
 //
 // Each diagonal is a place of its own, so the copies of a tandem repeat compete as any others do.
 // A weaker diagonal nearby joins its chain only if it covers enough more of the read to pay for the
@@ -114,7 +114,7 @@ DEVICE Candidate candidate_of(const Comparison& comparison, const Diagonals& all
 
 /// Leaves lane n with the key of the nth candidate, and gives their number. ALT contigs, which lie
 /// from `first_alt` on, get half the places at most.
-DEVICE u32 elect(const Diagonals& all, const u32* keys, u64 first_alt, u32& own_key) {
+DEVICE u32 keep_best(const Diagonals& all, const u32* keys, u64 first_alt, u32& own_key) {
     u32 most_votes = 0, covered = 0, alts = 0, last = ~0u;
     for (u32 kept = 0; kept < MAX_CANDIDATES; kept++) {
         u32 next = 0;
@@ -164,7 +164,7 @@ extern "C" __global__ void __launch_bounds__(WARP_SIZE)
     }
 
     u32 own_key = 0, first = 0;
-    const u32 kept = elect(all, keys, first_alt, own_key);
+    const u32 kept = keep_best(all, keys, first_alt, own_key);
     if (threadIdx.x == 0) {
         first = atomicAdd(candidate_count, kept);
         ranges[blockIdx.x] = CandidateRange{first, (u16)kept, (u16)lookup.skipped};

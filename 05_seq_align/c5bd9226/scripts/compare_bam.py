@@ -2,7 +2,7 @@
 # requires-python = ">=3.11"
 # dependencies = ["numpy"]
 # ///
-"""Times the whole job from two .fq.gz to SAM, and to a sorted, duplicate-marked and indexed BAM.
+"""Times the whole job from two FASTQ files to SAM, and to a sorted, duplicate-marked and indexed BAM.
 
 It needs wgsim. The pipelines of bwa and minimap2 run too if they and samtools are on PATH.
 """
@@ -58,7 +58,7 @@ def deflated(text: bytes) -> bytes:
 
 
 def simulate(pairs: int, folder: Path) -> None:
-    """Writes 1.fq.gz and 2.fq.gz, each one gzip member, from parts that are made side by side."""
+    """Writes 1.fq and 2.fq, and each as one gzip member, from parts that are made side by side."""
     flags = f"-N {pairs // WGSIM_PARTS} -1 {LENGTH} -2 {LENGTH} -e 0.005 -r 0.001 -d 400"
     seeds = range(1, WGSIM_PARTS + 1)
     with ThreadPoolExecutor(THREADS) as pool:
@@ -77,6 +77,8 @@ def simulate(pairs: int, folder: Path) -> None:
                     [2 * n + side for n in seeds],
                 )
             )
+            with (folder / f"{side}.fq").open("wb") as plain:
+                plain.writelines(texts)
             pieces, checksum = pool.map(deflated, texts), 0
             for text in texts:
                 checksum = zlib.crc32(text, checksum)
@@ -105,20 +107,21 @@ def main() -> None:
         shell(f"zcat -f '{args.reference.resolve()}' > genome.fa", folder)
         simulate(args.pairs, folder)
 
-    def report(program: str, command: str, output: str, runs: int) -> None:
+    def report(program: str, command: str, output: str, runs: int, reads: str = ".fq.gz") -> None:
         times = []
         for _ in range(runs):
             (folder / output).unlink(missing_ok=True)
             times.append(shell(command, folder))
         seconds, size = statistics.median(times[-5:]), (folder / output).stat().st_size
-        print(f"{program:22} {output} {seconds:8.3f} s {size / 1e6:7.1f} MB", flush=True)
+        print(f"{program:22} {reads:6} {output} {seconds:8.3f} s {size / 1e6:7.1f} MB", flush=True)
         case = (
-            f"{args.pairs:,} pairs, .fq.gz to {'SAM' if output == 'out.sam' else 'a finished BAM'}"
+            f"{args.pairs:,} pairs, {reads} to {'SAM' if output == 'out.sam' else 'a finished BAM'}"
         )
         rows.append({"case": case, "kernel": program, "ms": round(1000 * seconds), "bytes": size})
 
     inputs = "genome.fa 1.fq.gz 2.fq.gz"
     ours = f"'{args.program.resolve()}' mem --device {args.device} -t{THREADS} {inputs}"
+    report("seq_align", f"{ours.replace('.fq.gz', '.fq')} -o out.sam", "out.sam", 6, ".fq")
     report("seq_align", f"{ours} -o out.sam", "out.sam", 6)
     report("seq_align", f"{ours} --mark-duplicates -o out.bam", "out.bam", 6)
     for peer, flags in {"minimap2": "-axsr", "bwa": "mem"}.items():

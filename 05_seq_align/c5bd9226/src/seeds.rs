@@ -3,7 +3,7 @@
 //! The index has the seed at every `stride`th position of the reference, and a read looks up the
 //! seed at each of its own. So any exact match of `length + stride - 1` bases is found.
 //!
-//! An entry holds, from the top: a lot of 8 bits, the seed's tag of 24, and its position over the
+//! An entry holds, from the top: a priority of 8 bits, the seed's tag of 24, and its position over the
 //! stride in 32.
 
 use common::{Result, ensure};

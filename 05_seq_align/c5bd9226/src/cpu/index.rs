@@ -55,8 +55,8 @@ impl Table {
                 let place = counts[seed.bucket as usize].fetch_sub(1, Relaxed) - 1;
                 bucket[place as usize].store(entry, Relaxed);
             } else {
-                let lot = mix(slot.into());
-                bucket[lot as usize % bucket.len()].fetch_min(lot >> 56 << 56 | entry, Relaxed);
+                let hash = mix(slot.into());
+                bucket[hash as usize % bucket.len()].fetch_min(hash >> 56 << 56 | entry, Relaxed);
             }
         });
         Ok(table)

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Table;
 use crate::bases::Block;
-use crate::election::{Comparison, Election};
+use crate::ranking::{Comparison, Ranker};
 use crate::reads::{Read, Reads};
 use crate::seeds::{Seed, tag_of};
 use crate::settings::Search;
@@ -23,7 +23,7 @@ pub struct Voter<'a> {
     seeds: Vec<(u32, Seed)>,
     buckets: Vec<&'a [AtomicU64]>,
     diagonals: Vec<u64>,
-    election: Election,
+    ranker: Ranker,
 }
 
 fn size_class(bucket: &[AtomicU64]) -> usize {
@@ -32,8 +32,8 @@ fn size_class(bucket: &[AtomicU64]) -> usize {
 
 impl<'a> Voter<'a> {
     pub fn new(search: Search<'a>, table: &'a Table) -> Self {
-        let (seeds, buckets, diagonals, election) = Default::default();
-        Self { search, table, seeds, buckets, diagonals, election }
+        let (seeds, buckets, diagonals, ranker) = Default::default();
+        Self { search, table, seeds, buckets, diagonals, ranker }
     }
 
     pub fn vote(&mut self, reads: &Reads, votes: &mut Votes) {
@@ -46,7 +46,7 @@ impl<'a> Voter<'a> {
                     self.find_buckets(reads, read);
                     let (skipped, first) = (self.list_diagonals(read), votes.candidates.len());
                     let comparison = Comparison { reference: self.search.reference, reads, read };
-                    self.election.elect(
+                    self.ranker.keep_best(
                         &comparison,
                         self.search.costs,
                         &self.diagonals,

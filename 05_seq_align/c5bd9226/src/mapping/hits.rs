@@ -7,8 +7,8 @@ use bytemuck::Zeroable;
 use common::Result;
 use smallvec::SmallVec;
 
-use crate::election::is_other_part;
 use crate::mismatches::Mismatches;
+use crate::ranking::is_other_part;
 use crate::reads::{Read, Reads};
 use crate::reference::Reference;
 use crate::seeds::mix;
@@ -140,8 +140,8 @@ impl Found {
         self.hits.retain(|hit| hit.score > 0);
         if self.hits.len() > 1 {
             let (read, salt) = (reads.all()[number], reads.salt_with_name(number));
-            let lot = |hit: &Hit| mix(salt ^ (2 * hit.end + u64::from(hit.is_reverse)));
-            self.hits.sort_by_key(|hit| (Reverse(hit.score), lot(hit), Reverse(hit.whole)));
+            let hash = |hit: &Hit| mix(salt ^ (2 * hit.end + u64::from(hit.is_reverse)));
+            self.hits.sort_by_key(|hit| (Reverse(hit.score), hash(hit), Reverse(hit.whole)));
             // A search without seeds has a hit for each window of the reference.
             self.hits.truncate(MAX_RANKED);
             let mut kept = 1;

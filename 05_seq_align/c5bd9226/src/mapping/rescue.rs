@@ -4,7 +4,7 @@ use common::Result;
 
 use super::hits::{Hit, Hits, MARGIN};
 use super::pairs::Pairing;
-use crate::election::{Comparison, Election};
+use crate::ranking::{Comparison, Ranker};
 use crate::reads::{Read, Reads};
 use crate::tasks::{Candidate, Engine};
 
@@ -19,7 +19,7 @@ pub struct Rescue {
     /// The reads that were looked for.
     sought: Vec<usize>,
     diagonals: Vec<u64>,
-    election: Election,
+    ranker: Ranker,
     candidates: Vec<Candidate>,
 }
 
@@ -66,7 +66,7 @@ impl Rescue {
                 || {
                     comparison.scan(starts, hit.is_reverse, LEAST_VOTES, &mut self.diagonals);
                     if self.diagonals.len() > 1 {
-                        self.election.elect(
+                        self.ranker.keep_best(
                             &comparison,
                             search.costs,
                             &self.diagonals,

@@ -115,16 +115,16 @@ pub fn is_other_part(parts: u32, covered: u32) -> bool {
 
 /// The memory for one read after another.
 #[derive(Default)]
-pub struct Election {
+pub struct Ranker {
     covers: Vec<Cover>,
     /// The votes, tie-break and main diagonal of each chain.
     chains: Vec<(u32, u64, usize)>,
 }
 
-impl Election {
+impl Ranker {
     /// Appends the candidates among the diagonals at `positions`, which are distinct and in order.
     #[inline(always)]
-    pub fn elect(
+    pub fn keep_best(
         &mut self,
         comparison: &Comparison,
         costs: Costs,
