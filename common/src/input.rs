@@ -2,11 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use bytemuck::Pod;
 use encoding_rs::{Encoding, UTF_8};
 use flate2::bufread::MultiGzDecoder;
+use rayon::prelude::*;
 
 use crate::output::ledger;
 use crate::{InFile, Result, descriptor, ensure, invalid, zeroed_vec};
@@ -86,13 +88,34 @@ pub(crate) fn decode(
     max_bytes: u64,
     encoding: &'static Encoding,
 ) -> Result<String> {
-    let mut bytes = Vec::new();
-    reader.take(max_bytes + 1).read_to_end(&mut bytes)?;
+    Ok(encoding.decode(&text_bytes(Vec::new(), reader, max_bytes)?).0.into_owned())
+}
+
+/// The first `bytes` and the `rest` of a text file, unless that is too long or evidently no text.
+fn text_bytes(mut bytes: Vec<u8>, rest: impl Read, max_bytes: u64) -> Result<Vec<u8>> {
+    rest.take(max_bytes + 1 - bytes.len() as u64).read_to_end(&mut bytes)?;
     if let Some(format) = other_format(&bytes) {
         return Err(invalid!("this is not text, but {format}"));
     }
     ensure!(bytes.len() as u64 <= max_bytes, "larger than the limit of {max_bytes} bytes");
-    Ok(encoding.decode(&bytes).0.into_owned())
+    Ok(bytes)
+}
+
+/// The same for a whole `file`. All threads read as many whole pieces as its length promises.
+pub(crate) fn text_bytes_of(mut file: File, max_bytes: u64) -> Result<Vec<u8>> {
+    const PIECE_BYTES: usize = 4 << 20;
+    let (len, start) = (file.metadata()?.len(), file.stream_position().unwrap_or(0));
+    let ahead = len.saturating_sub(start).min(max_bytes) as usize;
+    let mut bytes = zeroed_vec::<u8>(ahead)?;
+    let pieces = bytes.par_chunks_exact_mut(PIECE_BYTES).enumerate();
+    pieces.try_for_each(|(index, piece)| {
+        file.read_exact_at(piece, start + (index * PIECE_BYTES) as u64)
+    })?;
+    bytes.truncate(ahead - ahead % PIECE_BYTES);
+    if !bytes.is_empty() {
+        file.seek_relative(bytes.len() as i64)?;
+    }
+    text_bytes(bytes, file, max_bytes)
 }
 
 /// What a file that starts with `bytes` is, and what to do with it, if it is of a well-known binary format.

@@ -10,7 +10,7 @@
 constexpr u32 LONE_HOPS = HOPS > 1 ? 256 : 1;
 
 /// Excess is spread while at most one group in so many has a node.
-constexpr u32 SPREAD_SHARE = 4;
+constexpr u32 SPREAD_SHARE = 3;
 
 /// The sink's excess starts at 1, so that it is never listed.
 constexpr u64 SINK_BIAS = 1;

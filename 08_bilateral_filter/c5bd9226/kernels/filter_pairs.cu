@@ -1,8 +1,8 @@
 // The filter with one weight for both pixels of a pair. The host defines, beyond image.cuh's list:
-//   Taps      the struct of taps.cuh for this kind of pixel
-//   LANE_COLS      adjacent columns per lane
-//   WARPS     1, since a block is a warp
-//   RESIDENT  blocks that should fit on a multiprocessor
+//   Taps       the struct of taps.cuh for this kind of pixel
+//   LANE_COLS  adjacent columns per lane
+//   WARPS      1, since a block is a warp
+//   RESIDENT   blocks that should fit on a multiprocessor
 //
 // A warp walks down a band of columns, a row at a time. Each lane pairs the pixels of that row with
 // its own in the RADIUS rows below, whose sums stay in its registers. The sums of the row's pixels
@@ -21,18 +21,21 @@ constexpr int MARGIN = (RADIUS + LANE_COLS - 1) / LANE_COLS;
 /// loads never conflict. Those at the band's sides read some wrong pixels, for sums that are
 /// unused.
 struct Ring {
-    Texel* first;
-    /// The slot of the current row.
-    int top;
+    /// From the current row down.
+    Texel* rows[ROWS];
 
     /// The pixel `row` rows below the current one, and `col` columns right of this lane's first.
     __device__ Texel& at(int row, int col) const {
-        const int slot = top + row < ROWS ? top + row : top + row - ROWS;
         const int place = col + MARGIN * LANE_COLS;
-        return first[(slot * LANE_COLS + place % LANE_COLS) * LANES + place / LANE_COLS];
+        return rows[row][place % LANE_COLS * LANES + place / LANE_COLS];
     }
 
-    __device__ void advance() { top = top + 1 < ROWS ? top + 1 : 0; }
+    /// Makes the current row the last.
+    __device__ void advance() {
+        Texel* const top = rows[0];
+#pragma unroll
+        for (int row = 0; row < ROWS; row++) rows[row] = row < RADIUS ? rows[row + 1] : top;
+    }
 };
 
 /// This lane's pixels of one row.
@@ -40,6 +43,7 @@ struct Row {
     Colour colours[LANE_COLS];
 };
 
+/// Row `y` at those `columns`, which `border_index` gave.
 DEVICE Row load_row(Image image, const int (&columns)[LANE_COLS], int y) {
     const int source_y = border_index(y, image.height);
     Row row;
@@ -49,6 +53,7 @@ DEVICE Row load_row(Image image, const int (&columns)[LANE_COLS], int y) {
     return row;
 }
 
+/// Stores this lane's part of the row that is so many `below` the current one.
 DEVICE void put_row(const Ring& ring, int below, const Row& row) {
 #pragma unroll
     for (int col = 0; col < LANE_COLS; col++) ring.at(below, col) = Taps::texel(row.colours[col]);
@@ -140,11 +145,12 @@ extern "C" __global__ void __launch_bounds__(LANES, RESIDENT)
     for (int col = 0; col < LANE_COLS; col++)
         columns[col] = border_index(first_x - RADIUS + col, image.width);
 
-    Ring ring = {staged + threadIdx.x, 0};
+    Ring ring;
 #pragma unroll
-    for (int row = 0; row < ROWS; row++)
+    for (int row = 0; row < ROWS; row++) {
+        ring.rows[row] = staged + row * LANE_COLS * LANES + threadIdx.x;
         put_row(ring, row, load_row(image, columns, first_y - RADIUS + row));
-
+    }
     __syncwarp();
 
     const Taps taps(falloff);

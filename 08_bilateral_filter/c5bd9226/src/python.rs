@@ -94,11 +94,7 @@ fn filter<'py>(
         let (sigma_spatial, keys) =
             (Sigma::new(sigma_space)?, guides.map_or(layout, |(_, layout)| layout));
         let settings = Settings {
-            radius: if d > 0 {
-                Radius::new((d as usize / 2).max(1))?
-            } else {
-                Radius::automatic(sigma_spatial)?
-            },
+            radius: Radius::of_diameter(d)?.map_or_else(|| Radius::automatic(sigma_spatial), Ok)?,
             sigma_spatial,
             sigma_color: Sigma::new(sigma_color / keys.scale())?,
             border: named("border", border)?,

@@ -60,6 +60,11 @@ impl Radius {
         Ok(Self(radius as u8))
     }
 
+    /// That of OpenCV's `d`, or `None` if `d` is not positive and leaves it to the sigma.
+    pub(crate) fn of_diameter(diameter: i64) -> Result<Option<Self>> {
+        (diameter > 0).then(|| Self::new((diameter as usize / 2).max(1))).transpose()
+    }
+
     /// The radius that OpenCV picks for a spatial sigma.
     pub fn automatic(spatial: Sigma) -> Result<Self> {
         let radius = (1.5 * spatial.0).round_ties_even().max(1.0);

@@ -11,6 +11,9 @@ constexpr i32 HELD_WAVES = WAVES < MAX_HELD_WAVES ? WAVES : MAX_HELD_WAVES;
 /// Whether a block works out the amplitudes of the held waves once, for all its particles.
 constexpr bool SHARES_AMPLITUDES = TUNED && HELD_WAVES > 0;
 
+/// Whether it does so for the whole field of the first, which is uniform.
+constexpr bool SHARES_FIELD = SHARES_AMPLITUDES && (HELD_KINDS & 7) == UNIFORM_PATTERN;
+
 /// A wave of the kernel's argument. Its kind is a constant, so that no step has to test it.
 DEVICE Wave held_wave(const Scene& scene, i32 index) {
     Wave wave = scene.held_waves[index];
@@ -36,6 +39,15 @@ DEVICE Real* shared_amplitudes(i32 index) {
     return amplitudes + index * FOLD_STEPS;
 }
 
+/// The same for that field, which a step gets in one load.
+DEVICE Vec3& shared_field(i32 place) {
+    struct alignas(16) Padded {
+        Vec3 field;
+    };
+    __shared__ Padded fields[SHARES_FIELD ? FOLD_STEPS : 1];
+    return fields[place].field;
+}
+
 /// Fills those between the folds around `step`. The whole block must call.
 DEVICE void share_amplitudes(const Scene& scene, u64 step) {
     if (!SHARES_AMPLITUDES) return;
@@ -47,6 +59,9 @@ DEVICE void share_amplitudes(const Scene& scene, u64 step) {
             shared_amplitudes(i)[place] =
                 scene.held_waves[i].amplitude(step - step % FOLD_STEPS + place);
         }
+        if (SHARES_FIELD)
+            shared_field(place) =
+                scene.held_waves[0].element.place.at * shared_amplitudes(0)[place];
     }
     __syncthreads();
 }
@@ -91,7 +106,9 @@ struct WaveReader {
             const Wave wave = held_wave(scene, i);
             const Real amplitude = SHARES_AMPLITUDES ? shared_amplitudes(i)[now.since_fold()]
                                                      : wave.amplitude(now.step());
-            if (i < CACHED_WAVES) {
+            if (SHARES_FIELD && i == 0) {
+                add_one(wave, shared_field(now.since_fold()), 1);
+            } else if (i < CACHED_WAVES) {
                 const Grid& grid = scene.grids[ALL_GRIDS + i];
                 const Site site = grid.site(base, offset);
                 in_grid |= grid.holds(site);

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::cells::{Cells, Extent, Splitter, numeral};
 use super::layout::Layout;
-use super::records::{Record, Records};
+use super::records::{Record, Records, has_byte};
 use super::{Content, DecimalMark, Fault, Reading, Schema, Separator};
 use crate::input::{check_decoded, is_spreadsheet_error, quoted};
 use crate::pipeline::joined;
@@ -154,8 +154,8 @@ impl<'a, 's> Table<'a, 's> {
             .zip(&self.layout.places)
             .filter(|(column, _)| column.is_numeric());
         let places: Vec<usize> = numeric.filter_map(|(_, place)| *place).collect();
-        let sign = if self.layout.dialect.separator == Separator::Mark(',') { '"' } else { ',' };
-        let may_have_commas = !places.is_empty() && self.body.rest.contains(sign);
+        let sign = if self.layout.dialect.separator == Separator::Mark(',') { b'"' } else { b',' };
+        let may_have_commas = !places.is_empty() && has_byte(self.body.rest, sign);
         let rows = self.body.filter(|record| self.schema.comment(record.text).is_none());
         let (mut splitter, mut cells) = (Splitter::new(self.layout.dialect), Vec::new());
         DecimalMark::of_cells(

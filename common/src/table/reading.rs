@@ -65,6 +65,18 @@ impl Reading {
         input::decode(reader, max_bytes, self.flags.encoding.unwrap_or(UTF_8))
     }
 
+    /// What `parse` makes of the text of a file that may be large, with `path` in its messages.
+    pub fn parse_file<T>(
+        &mut self,
+        path: &Path,
+        max_bytes: u64,
+        parse: impl FnOnce(&str, &mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let bytes = input::text_bytes_of(input::open(path)?, max_bytes).in_file(path)?;
+        let text = self.flags.encoding.unwrap_or(UTF_8).decode(&bytes).0;
+        self.in_file(path, |reading| parse(&text, reading))
+    }
+
     /// Runs `parse`, and names `path` in its warnings and its error.
     pub fn in_file<T>(
         &mut self,

@@ -1,6 +1,7 @@
 //! Cutting a text into records: its lines, joined where a quoted cell spans several.
 
 use memchr::{memchr, memchr_iter, memchr2, memchr3};
+use rayon::prelude::*;
 
 use crate::input::is_spreadsheet_error;
 
@@ -39,11 +40,13 @@ impl<'a> Records<'a> {
 
     /// The same records, in runs that threads can read at the same time.
     pub fn pieces(mut self) -> Vec<Self> {
+        if !has_byte(self.rest, b'"') {
+            return self.pieces_without_quotes();
+        }
         let mut pieces = Vec::new();
         while !self.rest.is_empty() {
             let start = self;
-            let far = self.rest.as_bytes().get(PIECE_BYTES..).and_then(|far| memchr(b'\n', far));
-            match far.map(|end| self.rest.split_at(PIECE_BYTES + end + 1)) {
+            match first_piece(self.rest) {
                 Some((piece, rest)) if !piece.contains('"') => {
                     self = Self { rest, line: self.line + line_ends(piece) };
                 }
@@ -55,6 +58,21 @@ impl<'a> Records<'a> {
             pieces.push(Self { rest: &start.rest[..start.rest.len() - self.rest.len()], ..start });
         }
         pieces
+    }
+
+    /// Every line end is then the end of a record, so all threads can count the lines.
+    fn pieces_without_quotes(mut self) -> Vec<Self> {
+        let mut texts = Vec::new();
+        while !self.rest.is_empty() {
+            let (piece, rest) = first_piece(self.rest).unwrap_or((self.rest, ""));
+            texts.push(piece);
+            self.rest = rest;
+        }
+        let counts: Vec<_> = texts.par_iter().map(|text| line_ends(text)).collect();
+        let starts = counts
+            .iter()
+            .scan(self.line, |line, count| Some(std::mem::replace(line, *line + count)));
+        texts.into_iter().zip(starts).map(|(rest, line)| Self { rest, line }).collect()
     }
 
     /// The next record, blank or not.
@@ -92,6 +110,17 @@ impl<'a> Iterator for Records<'a> {
         let is_filler = |c: char| c.is_whitespace() || c == '"' || SEPARATORS.contains(&c);
         std::iter::from_fn(|| self.cut()).find(|record| !record.text.chars().all(is_filler))
     }
+}
+
+/// Whether `text` has that byte anywhere.
+pub fn has_byte(text: &str, byte: u8) -> bool {
+    text.as_bytes().par_chunks(PIECE_BYTES).any(|piece| memchr(byte, piece).is_some())
+}
+
+/// `text`, cut after the first line feed past the size of a piece.
+fn first_piece(text: &str) -> Option<(&str, &str)> {
+    let end = memchr(b'\n', text.as_bytes().get(PIECE_BYTES..)?)?;
+    Some(text.split_at(PIECE_BYTES + end + 1))
 }
 
 /// The quoted cell that `text` starts with, if a quote closes it where a cell can end.

@@ -88,3 +88,21 @@ fn a_name_stays_one_cell_of_text() {
         assert_eq!(as_cell(name.into(), &[',']), cell);
     }
 }
+
+#[test]
+fn a_large_file_is_read_whole_and_up_to_its_limit() {
+    let scratch = crate::support::Scratch::new();
+    let text: String = (0..1_500_000).map(|number| format!("{number}é\n")).collect();
+    scratch.write("large.txt", format!("\u{feff}{text}"));
+    let read = |limit| {
+        common::table::Reading::default()
+            .parse_file(&scratch.path("large.txt"), limit, |own, _| Ok(own == text))
+    };
+    assert!(read(text.len() as u64 + 3).unwrap());
+    for limit in [text.len() as u64 + 2, 8 << 20] {
+        crate::support::assert_contains(
+            &crate::support::message(read(limit)),
+            "large.txt: larger than the limit",
+        );
+    }
+}

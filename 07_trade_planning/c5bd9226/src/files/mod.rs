@@ -89,6 +89,10 @@ pub fn read(path: &Path, format: Format) -> Result<Loaded> {
 
 /// The same with the user's choice of columns and encoding.
 pub fn read_with(path: &Path, format: Format, reading: &mut Reading) -> Result<Loaded> {
+    if format != Format::Csr && !has_extension(path, "gz") {
+        return reading
+            .parse_file(path, MAX_TEXT_BYTES, |text, reading| parse(text, format, reading));
+    }
     reading.in_file(path, |reading| decode_with(open_by_name(path)?, format, reading))
 }
 
@@ -102,20 +106,23 @@ pub fn decode_with(bytes: impl Read, format: Format, reading: &mut Reading) -> R
     if format == Format::Csr {
         return Ok(Loaded { network: csr::decode(bytes)?, is_rounded: false });
     }
-    let text = reading.text_from(bytes, MAX_TEXT_BYTES)?;
-    check_format(&text, format)?;
+    parse(&reading.text_from(bytes, MAX_TEXT_BYTES)?, format, reading)
+}
+
+fn parse(text: &str, format: Format, reading: &mut Reading) -> Result<Loaded> {
+    check_format(text, format)?;
     match format {
-        Format::Dimacs => dimacs::parse(&text, "max"),
+        Format::Dimacs => dimacs::parse(text, "max"),
         Format::Gr => {
             reading.warnings.push("the arcs' lengths are taken for capacities".into());
-            dimacs::parse(&text, "sp")
+            dimacs::parse(text, "sp")
         }
-        Format::Tntp => tntp::parse(&text, reading),
-        Format::Matrix => matrix::parse(&text),
-        Format::Csv if matrix::is_evident(&text, reading)? => matrix::parse(&text),
-        Format::Mtx => matrix_market::parse(&text),
-        Format::Snap => edge_list::parse_numbered(&text),
-        _ => edge_list::parse_named(&text, reading),
+        Format::Tntp => tntp::parse(text, reading),
+        Format::Matrix => matrix::parse(text),
+        Format::Csv if matrix::is_evident(text, reading)? => matrix::parse(text),
+        Format::Mtx => matrix_market::parse(text),
+        Format::Snap => edge_list::parse_numbered(text),
+        _ => edge_list::parse_named(text, reading),
     }
 }
 

@@ -40,11 +40,15 @@ pub(super) fn zeros<T: Plain>(stream: &Arc<CudaStream>, len: usize) -> Result<Cu
 
 /// The first `len` values of `buffer`, taken as `T`.
 pub(super) fn download<T: Pod>(buffer: &CudaSlice<u32>, len: usize) -> Result<Vec<T>> {
-    let stream = buffer.stream();
+    download_from(buffer, 0, len)
+}
+
+fn download_from<T: Pod>(buffer: &CudaSlice<u32>, first: usize, len: usize) -> Result<Vec<T>> {
+    let (stream, start) = (buffer.stream(), first * size_of::<T>() / 4);
     let mut values = common::zeroed_vec::<T>(len)?;
     if len > 0 {
         let words: &mut [u32] = bytemuck::cast_slice_mut(&mut values);
-        stream.memcpy_dtoh(&buffer.slice(..words.len()), words)?;
+        stream.memcpy_dtoh(&buffer.slice(start..start + words.len()), words)?;
     }
     stream.synchronize()?;
     Ok(values)
@@ -75,16 +79,18 @@ pub(super) struct DeviceGraph {
     pub is_sparse: bool,
     /// Whether so many nodes have two neighbours that bypassing them repays its memory.
     pub has_chains: bool,
-    /// What each node can send, and what it can take.
-    pub limits: Vec<[u64; 2]>,
+    /// The first node that can be a terminal.
+    first_terminal: usize,
+    /// What each node from that on can send, and what it can take.
+    limits: Vec<[u64; 2]>,
 }
 
 impl DeviceGraph {
-    /// Arranges `arcs` between so many `nodes`.
+    /// Arranges `arcs` between so many `nodes`, of which those from `first_terminal` on can be terminals.
     pub fn new(
         gpu: &Gpu,
         stream: &Arc<CudaStream>,
-        nodes: usize,
+        [first_terminal, nodes]: [usize; 2],
         arcs: View<Lane>,
     ) -> Result<Self> {
         let count = arcs.len();
@@ -124,7 +130,7 @@ impl DeviceGraph {
             is_valid,
             "an arc is not between two of the {nodes} nodes, or its capacity is past 2^63 - 1"
         );
-        let limits = download(&{ limits }, nodes)?;
+        let limits = download_from(&{ limits }, first_terminal, nodes - first_terminal)?;
         let degrees: Vec<u32> = download(&{ degrees }, nodes)?;
         let is_sparse = degrees.iter().filter(|&&degree| degree > 8).count() <= nodes / 20;
         let has_chains = degrees.iter().filter(|&&degree| degree == 2).count() > nodes / 4;
@@ -162,12 +168,18 @@ impl DeviceGraph {
             is_wide,
             is_sparse,
             has_chains,
+            first_terminal,
             limits,
         })
     }
 
     pub fn nodes(&self) -> usize {
-        self.limits.len()
+        self.first_terminal + self.limits.len()
+    }
+
+    /// What `terminal` can send, and what it can take.
+    pub fn limits(&self, terminal: u32) -> [u64; 2] {
+        self.limits[terminal as usize - self.first_terminal]
     }
 
     pub fn bytes(&self) -> usize {
@@ -208,8 +220,8 @@ impl DeviceGraph {
             }
         }
         let (tail, head) = (graph.tail(edge), graph.heads[edge]);
-        self.limits[tail as usize][0] = graph.outflow_limit(tail);
-        self.limits[head as usize][1] = graph.inflow_limit(head);
+        self.limits[tail as usize - self.first_terminal][0] = graph.outflow_limit(tail);
+        self.limits[head as usize - self.first_terminal][1] = graph.inflow_limit(head);
         Ok(())
     }
 

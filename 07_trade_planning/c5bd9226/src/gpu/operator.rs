@@ -42,7 +42,10 @@ impl MaxFlowOp {
         arcs: View<Lane>,
         kernel: Kernel,
     ) -> Result<Self> {
-        let graph = DeviceGraph::new(gpu, stream, nodes, arcs)?;
+        Self::of_graph(gpu, DeviceGraph::new(gpu, stream, [0, nodes], arcs)?, kernel)
+    }
+
+    pub(super) fn of_graph(gpu: &Gpu, graph: DeviceGraph, kernel: Kernel) -> Result<Self> {
         let variant = Variant {
             kernel,
             arch: gpu.target().arch(),
@@ -52,7 +55,7 @@ impl MaxFlowOp {
         let (function, [threads, group, _]) =
             (gpu.load(&variant.source(), "solve")?, variant.shape());
         // Idle blocks would only slow the barrier.
-        let useful = (nodes + graph.edges / 16).div_ceil((threads / group) as usize);
+        let useful = (graph.nodes() + graph.edges / 16).div_ceil((threads / group) as usize);
         let config = grid(
             useful.min(gpu.multiprocessors() * function.resident_blocks(threads, 0)?),
             1,
@@ -94,8 +97,7 @@ impl MaxFlowOp {
     }
 
     pub(super) fn direction(&self, query: Query) -> Direction {
-        let limits = &self.graph.limits;
-        Direction::new(query, limits[query.source as usize][0], limits[query.sink as usize][1])
+        Direction::new(query, self.graph.limits(query.source)[0], self.graph.limits(query.sink)[1])
     }
 
     /// Takes steps from `state` on until there are none left, and gives the excess that has arrived.

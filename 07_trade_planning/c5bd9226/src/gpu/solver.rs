@@ -7,7 +7,7 @@ use common::gpu::{AsView, Function, Gpu, Launch, fill, grid};
 use cudarc::driver::{CudaSlice, CudaStream};
 
 use super::arguments::State;
-use super::build::{THREADS, build_source, download, room, write_words};
+use super::build::{DeviceGraph, THREADS, build_source, download, room, write_words};
 use super::{Kernel, MaxFlowOp, Workspace};
 use crate::direction::Direction;
 use crate::graph::Graph;
@@ -34,7 +34,7 @@ impl Solver {
         if count > 0 {
             stream.memcpy_htod(network.lanes(), &mut arcs)?;
         }
-        Self::of_arcs(gpu, &stream, network.nodes(), arcs, count, kernel)
+        Self::of_arcs(gpu, &stream, [0, network.nodes()], arcs, count, kernel)
     }
 
     /// The same for a grid, whose arcs are made on the card. The terminals follow its cells.
@@ -53,19 +53,20 @@ impl Solver {
         // SAFETY: there are a gain, a weight for each axis, and room for the arcs of every cell.
         unsafe { { launch }.queue(&stream, &function, config) }?;
         drop((gains, weights));
-        Self::of_arcs(gpu, &stream, cells + 2, arcs, count, kernel)
+        Self::of_arcs(gpu, &stream, [cells, cells + 2], arcs, count, kernel)
     }
 
     fn of_arcs(
         gpu: &Gpu,
         stream: &Arc<CudaStream>,
-        nodes: usize,
+        terminals: [usize; 2],
         arcs: CudaSlice<Lane>,
         count: usize,
         kernel: Kernel,
     ) -> Result<Self> {
-        let operator = MaxFlowOp::new(gpu, stream, nodes, arcs.view().slice(0..count), kernel)?;
+        let graph = DeviceGraph::new(gpu, stream, terminals, arcs.view().slice(0..count))?;
         drop(arcs);
+        let operator = MaxFlowOp::of_graph(gpu, graph, kernel)?;
         let (workspace, transpose) =
             (operator.workspace(stream)?, gpu.load(&build_source(), "transpose")?);
         stream.synchronize()?;

@@ -43,7 +43,7 @@ impl RadiusChoice {
     /// That of OpenCV's `d`, which is automatic if it is not positive.
     pub(crate) fn of_diameter(text: &str) -> Result<Self> {
         let diameter: i64 = text.parse().map_err(|_| invalid!("expected a whole number"))?;
-        Ok(Self((diameter > 0).then(|| Radius::new((diameter as usize / 2).max(1))).transpose()?))
+        Radius::of_diameter(diameter).map(Self)
     }
 }
 

@@ -189,8 +189,7 @@ impl PairsConfig {
         let radius = settings.radius.get();
         // A lane holds sums for `radius + 1` rows, and past these sizes its registers run out.
         let (lane_cols, resident) = match (taps, taps.texel_bytes(&step.recipe), radius) {
-            (Taps::Colour8, 16, 3..=5) if is_plain => (3, 12),
-            (Taps::Colour8, 16, 6) if is_plain => (2, 12),
+            (Taps::Colour8, 16, 3..=6) if is_plain => (3, 8),
             (Taps::Wide, 16, 3..=5) if is_plain && step.recipe.guide.is_none() => (2, 12),
             (Taps::Wide, 4, 3..=5) if is_plain => (4, 12),
             _ => return None,

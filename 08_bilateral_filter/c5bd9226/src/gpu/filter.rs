@@ -43,7 +43,7 @@ impl FilterOp {
     }
 
     pub(super) fn of_step(gpu: &Gpu, step: Step, kernel: Kernel) -> Result<Self> {
-        // Older cards have too little shared memory for its warps, or too few multipliers to gain.
+        // It trades many resident warps for fewer instructions, which is only known to pay on Hopper.
         let is_ready = kernel == Kernel::Tuned && gpu.target().arch() == Arch(90);
         if let Some(pairs) = PairsConfig::of_step(step).filter(|_| is_ready) {
             let (layout, warps) = (step.recipe.layout, pairs.resident * gpu.multiprocessors());

@@ -60,8 +60,8 @@ pub fn read_all(path: &Path, relativistic: bool, reading: &mut Reading) -> Resul
     if has_extension(path, "npy") {
         return read_array(path, relativistic).map(Into::into).in_file(path);
     }
-    let text = reading.text(path, table::MAX_BYTES)?;
-    reading.in_file(path, |reading| parse_with(&text, relativistic, reading))
+    reading
+        .parse_file(path, table::MAX_BYTES, |text, reading| parse_with(text, relativistic, reading))
 }
 
 /// Reads a table in memory.
