@@ -20,7 +20,7 @@ const NO_CPU: &str = "no-cpu";
 
 /// The commands of a program. Its name, version and description come from their parser.
 pub trait Program: Parser {
-    /// The rungs of its kernel ladder.
+    /// Its kernels, from the simplest to the fastest.
     type Kernel: ValueEnum + Send + Sync + 'static;
 
     /// What it does with no command.
@@ -34,7 +34,7 @@ pub trait Program: Parser {
         None
     }
 
-    /// Whether the command keeps the card busy from many streams, which repays a slower start.
+    /// Whether the command keeps the card busy from many streams, which is worth a slower start.
     fn needs_many_queues(&self) -> bool {
         false
     }

@@ -22,8 +22,8 @@ DEVICE void prefetch_piece(const u8* packed, Scales scales, u64 count, u64 piece
     }
 }
 
-/// DRAM loses time whenever it turns from writing to reading. So instead of every block trickling
-/// in its own input, the first few blocks of a long stretch pull the whole stretch into L2 in one
+/// DRAM loses time whenever it turns from writing to reading. So instead of every block reading
+/// its own input, the first few blocks of a long stretch pull the whole stretch into L2 in one
 /// burst, and DRAM only writes until the next one.
 DEVICE void prefetch_in_bursts(const u8* packed, Scales scales, u64 count) {
     constexpr u32 BURST_TILES = BURST_PIECES * (2 * PIECE_BYTES / TILE);

@@ -34,7 +34,7 @@ DEVICE Rows rows_of(const Work& work, const Task (&tasks)[2], u32 first) {
 #pragma unroll
         for (u32 row = 0; row < ROWS; row++) {
             const u32 byte = 4 * half + code_at(read, row) % 4;
-            // A row past the read's end gains a mere sign, so it never holds the best score.
+            // A row past the read's end gains only 0 or -1, so it never holds the best score.
             rows.selectors[row] |= (row < count ? 0x80 | byte * 0x11 : 0x88) << 8 * half;
         }
     }

@@ -40,7 +40,7 @@ pub use view::{Parts, TensorView, TensorViewMut};
 
 use crate::{Format, QuantType};
 
-/// A rung of the kernel ladder.
+/// A kernel, from the simplest to the fastest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Kernel {
     /// Plain C++11 without PTX; decodes one byte into one packed 32-bit store

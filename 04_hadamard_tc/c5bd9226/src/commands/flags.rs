@@ -76,7 +76,7 @@ pub struct QuantFlags {
     /// Write codes as NAME and their scales as NAME_scale
     #[arg(long, value_enum, value_name = "CODE")]
     quant: Option<Format>,
-    /// Values per scale [default: a row, or what FP4 lays down]
+    /// Values per scale [default: a row, or the fixed size of an FP4 format]
     #[arg(long, value_name = "G", requires = "quant")]
     pub group: Option<NonZeroUsize>,
     /// For INT4, the part of the largest magnitude that maps to 7 [default: 1]

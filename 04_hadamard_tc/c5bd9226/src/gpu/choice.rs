@@ -6,7 +6,7 @@ use super::mix::float_columns;
 use super::{Card, Config, Kernel, Problem, tuned};
 
 impl Config {
-    /// That of `wanted`, or of a lower rung if that cannot do the task on this card.
+    /// That of `wanted`, or of a simpler kernel if that cannot do the task on this card.
     pub fn new<'a>(task: impl Into<Problem<'a>>, wanted: Kernel, card: Card) -> Result<Self> {
         let task = task.into();
         task.scheme.map_or(Ok(()), |scheme| scheme.check(task.rotation))?;

@@ -106,7 +106,7 @@ impl Problem<'_> {
 /// A kernel with its launch shape.
 #[derive(Clone, Debug)]
 pub struct Config {
-    /// The rung that does the task.
+    /// The kernel that does the task.
     pub kernel: Kernel,
     /// Its code.
     pub source: KernelSource,

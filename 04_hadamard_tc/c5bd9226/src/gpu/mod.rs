@@ -19,7 +19,7 @@ pub use operations::{QuantizeOp, RotateOp};
 /// Another name of [`Config`].
 pub type Plan = Config;
 
-/// A rung of the kernel ladder. One that cannot do a task gives way to the one before it.
+/// A kernel, from the simplest to the fastest. One that cannot do a task gives way to the one before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Kernel {
     /// Plain C++11 without PTX: butterflies in shared memory

@@ -21,7 +21,7 @@ impl<T: Float> RotateOp<T> {
         Launcher::new(gpu, rotation, None, kernel).map(Self)
     }
 
-    /// The kernel that runs, which may be a lower rung than was asked for.
+    /// The kernel that runs, which may be a simpler one than was asked for.
     pub fn kernel(&self) -> Kernel {
         self.0.config.kernel
     }
@@ -95,7 +95,7 @@ impl<T: Float> QuantizeOp<T> {
         Ok(Self { launcher: Launcher::new(gpu, rotation, Some(scheme), kernel)?, scheme })
     }
 
-    /// The kernel that runs, which may be a lower rung than was asked for.
+    /// The kernel that runs, which may be a simpler one than was asked for.
     pub fn kernel(&self) -> Kernel {
         self.launcher.config.kernel
     }

@@ -76,7 +76,7 @@ pub struct Options {
     /// List reads of over 1024 bases as not placed, instead of refusing them
     #[arg(long)]
     pub skip_long: bool,
-    /// The text of a batch of reads; the results do not depend on it [default: 2048]
+    /// The size of a batch of reads; the results do not depend on it [default: 2048]
     #[arg(long, value_name = "KIB", value_parser = value_parser!(u32).range(1..=65536))]
     pub batch_size: Option<u32>,
     #[command(flatten)]
@@ -88,7 +88,7 @@ pub struct Options {
 #[derive(Args, Debug, Default)]
 #[command(next_help_heading = "Search (defaults of run / of map)")]
 pub struct SearchFlags {
-    /// The gain of a match [2 / 1]
+    /// The score of a match [2 / 1]
     #[arg(short = 'A', long = "match", value_name = "N")]
     pub matched: Option<i32>,
     /// The cost of a mismatch [1 / 4]
@@ -100,13 +100,13 @@ pub struct SearchFlags {
     /// The cost of each base of a gap [1 / 1]
     #[arg(short = 'E', long, value_name = "N")]
     pub gap_extend: Option<i32>,
-    /// What clipping an end must gain [0 / 5]
+    /// The penalty for clipping an end [0 / 5]
     #[arg(short = 'L', long, value_name = "N")]
     pub clip: Option<i32>,
-    /// The part of the perfect score that places a read [0.7, and more under 70 bases / none]
+    /// The fraction of the perfect score needed to place a read [0.7, and more under 70 bases / none]
     #[arg(long, value_name = "PART", value_parser = fraction, conflicts_with = "min_score")]
     pub threshold: Option<f64>,
-    /// The score that places a read [none / that of 30 matches]
+    /// The score needed to place a read [none / that of 30 matches]
     #[arg(short = 'T', long, value_name = "N", value_parser = value_parser!(i32).range(0..=20_000))]
     pub min_score: Option<i32>,
     /// The bases of a seed [15 to 20, by the size of the reference]

@@ -85,7 +85,7 @@ pub struct Args {
     /// List reads of over 1024 bases as not placed, instead of refusing them
     #[arg(long)]
     skip_long: bool,
-    /// The text of a batch of reads; the results do not depend on it [default: 2048]
+    /// The size of a batch of reads; the results do not depend on it [default: 2048]
     #[arg(long, value_name = "KIB", value_parser = value_parser!(u32).range(1..=65536))]
     batch_size: Option<u32>,
     #[command(flatten)]
@@ -103,7 +103,7 @@ pub struct Args {
 #[derive(clap::Args, Debug)]
 #[command(next_help_heading = "Scores (-A scales the defaults of the others)")]
 struct ScoreFlags {
-    /// The gain of a match
+    /// The score of a match
     #[arg(short = 'A', value_name = "INT", default_value_t = 1, value_parser = value_parser!(i32).range(1..=10))]
     matched: i32,
     /// The cost of a mismatch [default: 4]

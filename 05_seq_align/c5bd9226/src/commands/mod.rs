@@ -29,7 +29,7 @@ pub enum Command {
     Run(flags::RunArgs),
     /// Map reads or pairs, and write SAM or BAM
     Map(flags::MapArgs),
-    /// The same with the command line of bwa mem, and its split reads
+    /// Map with bwa mem's command line, and write split reads as it does
     Mem(mem::Args),
     /// Write a random reference, or reads drawn from a reference
     #[command(subcommand)]

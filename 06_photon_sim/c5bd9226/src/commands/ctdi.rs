@@ -15,7 +15,7 @@ use crate::ctdi::{DIAMETERS, collimation, measure};
 /// The flags of `ctdi`.
 #[derive(clap::Args, Debug)]
 pub struct Args {
-    /// The scene, in TOML, with a scan and its mAs. Its matter is left out
+    /// The scene, in TOML, with a scan and its mAs. The CTDI phantoms replace its patient
     scene: PathBuf,
     /// The table of results, as CSV
     #[arg(short, long, value_name = "FILE", default_value = "-")]

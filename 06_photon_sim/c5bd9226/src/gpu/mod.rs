@@ -22,7 +22,7 @@ use crate::pieces::pieces;
 
 /// The most photons in one launch, which counts them in 32 bits with room to stride past the end.
 const MAX_LAUNCH: u64 = 1 << 30;
-/// Views are launched together up to so many photons, which repay the wait for the last of them.
+/// Views are launched together up to so many photons, so that the wait for the last of them is a small part.
 const WORTHWHILE_LAUNCH: u64 = 1 << 25;
 /// The rays of a launch under a display's watchdog: some milliseconds through a CT on an H100.
 const WATCHED_RAYS: usize = 1 << 21;

@@ -77,7 +77,7 @@ pub(super) struct DeviceGraph {
     pub is_wide: bool,
     /// Whether nearly all nodes have eight edges at most.
     pub is_sparse: bool,
-    /// Whether so many nodes have two neighbours that bypassing them repays its memory.
+    /// Whether so many nodes have two neighbours that bypassing them is worth the memory.
     pub has_chains: bool,
     /// The first node that can be a terminal.
     first_terminal: usize,

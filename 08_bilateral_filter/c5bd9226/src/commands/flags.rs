@@ -39,7 +39,7 @@ pub struct RecipeFlags {
     /// Pixels of this value weigh nothing and stay as they are, as NaN does
     #[arg(long, value_name = "V", allow_hyphen_values = true)]
     no_data: Option<f32>,
-    /// So do pixels whose alpha is 0
+    /// Treat pixels whose alpha is 0 as --no-data does
     #[arg(long)]
     skip_transparent: bool,
     /// Filter this many times

@@ -23,7 +23,7 @@ use crate::{Falloff, Layout, Recipe};
 /// Another name of [`Config`].
 pub type Plan = Config;
 
-/// A rung of the kernel ladder.
+/// A kernel, from the simplest to the fastest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Kernel {
     /// Plain C++11 without PTX; one thread for each pixel

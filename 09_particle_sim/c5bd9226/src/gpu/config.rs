@@ -34,7 +34,7 @@ const HEADERS: [KernelFile; 15] = [
     kernel_file!("staged_writer.cuh"),
 ];
 
-/// Fewer particles do not repay sorting them or tabulating cells.
+/// With fewer particles, sorting them and tabulating cells cost more than they save.
 const MANY_PARTICLES: usize = 1 << 14;
 /// The side of the bricks that particles are sorted into. With smaller ones, loads wait longer.
 const BRICK_CELLS: u32 = 16;
@@ -80,7 +80,7 @@ pub enum Lookup {
 /// The tuning choices. None of them changes a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Variant {
-    /// The rung.
+    /// The kernel.
     pub kernel: Kernel,
     /// Whether velocities are recorded.
     pub velocities: bool,

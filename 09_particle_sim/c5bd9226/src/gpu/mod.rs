@@ -12,7 +12,7 @@ pub use bound::{Buffers, CrossingBuffer, Tracker};
 pub use config::{Lookup, Variant, Workload};
 pub use tracker::{TrackOp, Views};
 
-/// A rung of the kernel ladder. All keep the time loop inside the kernel.
+/// A kernel, from the simplest to the fastest. All keep the time loop inside the kernel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Kernel {
     /// A thread for each particle, which reads a grid's eight nodes at every step

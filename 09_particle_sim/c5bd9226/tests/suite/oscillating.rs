@@ -165,7 +165,7 @@ fn a_grid_at_no_frequency_is_the_static_one(backend: Backend) {
 /// So many particles are sorted, and read their cells from tables. The last grid has no table.
 #[test]
 #[ignore = "needs a GPU"]
-fn gpu_many_particles_in_oscillating_grids_equal_the_cpu_path() {
+fn gpu_tuned_many_particles_in_oscillating_grids_equal_the_cpu_path() {
     let backend = Backend { gpu: Some(crate::support::gpu()), verify: true, ..Backend::default() };
     for (precision, copies) in [(Precision::F32, 1), (Precision::F32, 5), (Precision::F64, 2)] {
         let run = run_with(&in_oscillating_grids(17_001, precision, copies), backend);

@@ -92,7 +92,7 @@ impl Case<'_> {
         inputs: &[Vec<T>],
     ) -> Result<()> {
         let inputs: Vec<_> = inputs.iter().map(Vec::as_slice).collect();
-        // Only a reduction has a middle rung.
+        // Only a reduction has a third kernel.
         let has_shuffle = work.output_len(&inputs) == 1
             || self.backends.iter().filter(|rung| rung.gpu.is_some()).count() == 1;
         let mut results = Vec::new();

@@ -34,7 +34,7 @@ use crate::kernel_file;
 
 const THREADS: usize = 512;
 
-/// A rung of the kernel ladder. Scans and formulas have two: `shuffle` is `portable` for them.
+/// A kernel, from the simplest to the fastest. Scans and formulas have two: `shuffle` is `portable` for them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Kernel {
     /// A value for each thread, a tree in shared memory, and for integer sums one atomic per block
