@@ -43,7 +43,7 @@ struct Leapfrog {
             // loads. So they are done once a burst, and a lane that needs them sooner waits.
 #pragma unroll
             for (u32 i = 0; i < BURST; ++i) {
-                if (i > 0 && (step == steps || !keeps_cells())) break;
+                if (i > 0 && ((step == steps) | !keeps_cells())) break;
                 if (take_step(Moment{first, step++}, slow, free_path)) return;
             }
         }
