@@ -49,6 +49,19 @@ pub fn read_at<T: Pod>(path: &Path, offset: u64, count: usize) -> Result<Vec<T>>
     read().in_file(path)
 }
 
+/// As `read_exact` on a regular file, with each thread reading `piece_bytes` at a time.
+pub fn read_on_all_threads(
+    file: &mut File,
+    buffer: &mut [u8],
+    piece_bytes: usize,
+) -> io::Result<()> {
+    let (start, shared) = (file.stream_position()?, &*file);
+    buffer.par_chunks_mut(piece_bytes).enumerate().try_for_each(|(index, piece)| {
+        shared.read_exact_at(piece, start + (index * piece_bytes) as u64)
+    })?;
+    file.seek_relative(buffer.len() as i64)
+}
+
 /// The first bytes of a gzip file.
 pub const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
@@ -107,13 +120,9 @@ pub(crate) fn text_bytes_of(mut file: File, max_bytes: u64) -> Result<Vec<u8>> {
     let (len, start) = (file.metadata()?.len(), file.stream_position().unwrap_or(0));
     let ahead = len.saturating_sub(start).min(max_bytes) as usize;
     let mut bytes = zeroed_vec::<u8>(ahead)?;
-    let pieces = bytes.par_chunks_exact_mut(PIECE_BYTES).enumerate();
-    pieces.try_for_each(|(index, piece)| {
-        file.read_exact_at(piece, start + (index * PIECE_BYTES) as u64)
-    })?;
     bytes.truncate(ahead - ahead % PIECE_BYTES);
     if !bytes.is_empty() {
-        file.seek_relative(bytes.len() as i64)?;
+        read_on_all_threads(&mut file, &mut bytes, PIECE_BYTES)?;
     }
     text_bytes(bytes, file, max_bytes)
 }

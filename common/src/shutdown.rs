@@ -93,11 +93,16 @@ fn checked(block: *mut u8, size: usize) -> *mut u8 {
 /// A block this large is a mapping of its own.
 const LARGE_BLOCK_BYTES: usize = 32 << 20;
 
-/// With small pages, faults take longer than filling the block does.
+/// Asks for the pages of `size` bytes at `block` to be huge ones, where the system has them. With
+/// small ones, faults take longer than filling the block does.
 #[cold]
-fn ask_for_huge_pages(block: *mut u8, size: usize) {
+#[allow(
+    clippy::not_unsafe_ptr_arg_deref,
+    reason = "the address is only given to the system as advice"
+)]
+pub fn ask_for_huge_pages(block: *mut u8, size: usize) {
     let before = block.addr() % (1 << 12);
-    // SAFETY: the range is the block's pages, and this advice changes no content.
+    // SAFETY: this advice changes no content, whatever the range.
     unsafe { libc::madvise(block.wrapping_sub(before).cast(), before + size, libc::MADV_HUGEPAGE) };
 }
 

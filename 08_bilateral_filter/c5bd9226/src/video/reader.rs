@@ -2,10 +2,9 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek};
-use std::os::unix::fs::FileExt;
 
+use common::input::read_on_all_threads;
 use common::{Result, ensure};
-use rayon::prelude::*;
 
 /// What one thread reads of a file. One alone cannot copy a 4K frame as fast as a card filters it.
 const PIECE_BYTES: usize = 1 << 20;
@@ -28,14 +27,10 @@ impl FrameReader {
     /// Fills `buffer` as far as the input goes, and says how far that is.
     pub fn fill(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.is_regular && buffer.len() > PIECE_BYTES {
-            let (start, file) = (self.file.stream_position()?, &self.file);
-            let len =
-                file.metadata()?.len().saturating_sub(start).min(buffer.len() as u64) as usize;
-            let pieces = buffer[..len].par_chunks_mut(PIECE_BYTES).enumerate();
-            pieces.try_for_each(|(index, piece)| {
-                file.read_exact_at(piece, start + (index * PIECE_BYTES) as u64)
-            })?;
-            return self.file.seek_relative(len as i64).map(|()| len);
+            let left = self.file.metadata()?.len().saturating_sub(self.file.stream_position()?);
+            let len = left.min(buffer.len() as u64) as usize;
+            return read_on_all_threads(&mut self.file, &mut buffer[..len], PIECE_BYTES)
+                .map(|()| len);
         }
         // `read_exact` would not tell how much of a cut-off frame there was.
         let mut filled = 0;
