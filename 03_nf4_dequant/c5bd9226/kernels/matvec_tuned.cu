@@ -58,8 +58,10 @@ struct Place {
     u32 warp = threadIdx.x / 32;
     u32 quad = lane / 4;
     u32 part = lane % 4;
-    /// Both products are equal, since rows fit 32 bits. In each case the other spills a register.
-    u64 first_row = BATCH == 1 ? (u64)blockIdx.x * BLOCK_ROWS : blockIdx.x * BLOCK_ROWS;
+    /// Both products are equal, since rows fit 32 bits. In each case the other spills a register,
+    /// or is slower.
+    u64 first_row =
+        BATCH == 1 || WARPS == 8 ? (u64)blockIdx.x * BLOCK_ROWS : blockIdx.x * BLOCK_ROWS;
 };
 
 /// Loads a lane's codes from column `col` on; `live_rows` of the block's rows exist.
