@@ -90,6 +90,8 @@ pub struct Workspace {
     sizes: ([usize; 3], bool),
     /// The heads, twins, capacities and totals of the graph with its chains bypassed, if it has many.
     pub(super) bypasses: [CudaSlice<u32>; 4],
+    /// Whether launches use those in place of the graph's own.
+    pub(super) is_bypassed: bool,
     pub(super) residuals: CudaSlice<u32>,
     pub(super) states: CudaSlice<u32>,
     pub(super) outcomes: CudaSlice<u32>,
@@ -122,6 +124,7 @@ impl Workspace {
                 spare(words)?,
                 spare(graph.totals.view().len())?,
             ],
+            is_bypassed: false,
             residuals: room(stream, words)?,
             states: cleared(2 * size_of::<State>())?,
             outcomes: cleared(3 * OUTCOME_BYTES)?,
@@ -145,17 +148,13 @@ impl Workspace {
         Ok(())
     }
 
-    /// A launch whose first argument is `graph` in this workspace, with its chains bypassed if it
-    /// `is_short`; and the barrier's address.
-    pub(super) fn launch<'a>(
-        &'a mut self,
-        graph: &'a DeviceGraph,
-        is_short: bool,
-    ) -> Result<(Launch<'a>, u64)> {
+    /// A launch whose first argument is `graph` in this workspace, and the barrier's address.
+    pub(super) fn launch<'a>(&'a mut self, graph: &'a DeviceGraph) -> Result<(Launch<'a>, u64)> {
         self.check(graph)?;
         let DeviceGraph { offsets, heads, twins, capacities, totals, .. } = graph;
         let Self {
             bypasses,
+            is_bypassed,
             residuals,
             states,
             outcomes,
@@ -168,7 +167,7 @@ impl Workspace {
         let mut launch = Launch::new();
         let [nodes, edges, list_size] =
             [graph.nodes(), graph.edges, list_size(graph)].map(|count| count as u32);
-        let [heads, twins, capacities, totals] = match is_short {
+        let [heads, twins, capacities, totals] = match is_bypassed {
             true => bypasses.each_ref().map(AsView::view),
             false => [heads, twins, capacities, totals].map(|array| array.view()),
         };

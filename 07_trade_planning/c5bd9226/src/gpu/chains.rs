@@ -49,7 +49,10 @@ impl Chains {
         solve: impl FnOnce(&mut Workspace) -> Result<T>,
     ) -> Result<T> {
         queue(&self.bypass, graph, direction, workspace)?;
-        let solved = solve(workspace)?;
+        workspace.is_bypassed = true;
+        let solved = solve(workspace);
+        workspace.is_bypassed = false;
+        let solved = solved?;
         queue(&self.restore, graph, direction, workspace).map(|()| solved)
     }
 }

@@ -87,9 +87,7 @@ impl MaxFlowOp {
         direction: Direction,
         workspace: &mut Workspace,
     ) -> Result<u64> {
-        let solve = |workspace: &mut Workspace| {
-            self.take_steps(State::start(direction), self.chains.is_some(), workspace)
-        };
+        let solve = |workspace: &mut Workspace| self.take_steps(State::start(direction), workspace);
         match &self.chains {
             Some(chains) => chains.around(&self.graph, direction, workspace, solve),
             None => solve(workspace),
@@ -101,22 +99,15 @@ impl MaxFlowOp {
     }
 
     /// Takes steps from `state` on until there are none left, and gives the excess that has arrived.
-    /// They bypass chains if the graph `is_short`.
-    pub(super) fn take_steps(
-        &self,
-        mut state: State,
-        is_short: bool,
-        workspace: &mut Workspace,
-    ) -> Result<u64> {
+    pub(super) fn take_steps(&self, mut state: State, workspace: &mut Workspace) -> Result<u64> {
         let (stream, mut pacer) = (workspace.stream().clone(), self.pacer);
         let launches = if self.kernel == Kernel::Portable { PORTABLE_BATCH } else { 1 };
         fill(&stream, workspace.outcomes.view_mut(), 0)?;
         while !state.is_done() {
             let (start, steps) = (Instant::now(), pacer.size());
             stream.memcpy_htod(bytemuck::cast_slice::<_, u32>(&[state]), &mut workspace.states)?;
-            (0..launches).try_for_each(|launch| {
-                self.queue(&stream, launch % 2, steps as u32, is_short, workspace)
-            })?;
+            (0..launches)
+                .try_for_each(|launch| self.queue(&stream, launch % 2, steps as u32, workspace))?;
             state = download(&workspace.states, 2)?[launches as usize % 2];
             pacer.record(steps, elapsed_ms(start));
         }
@@ -128,13 +119,12 @@ impl MaxFlowOp {
         stream: &CudaStream,
         turn: u32,
         steps: u32,
-        is_short: bool,
         workspace: &mut Workspace,
     ) -> Result<()> {
         if self.kernel == Kernel::Tuned {
             fill(stream, workspace.arrivals.view_mut(), 0)?;
         }
-        let (mut launch, barrier) = workspace.launch(&self.graph, is_short)?;
+        let (mut launch, barrier) = workspace.launch(&self.graph)?;
         launch.value(&turn);
         // SAFETY: the arguments mirror the kernel's, and point to buffers that were sized for the
         // graph. The terminals of a state are nodes of that graph.

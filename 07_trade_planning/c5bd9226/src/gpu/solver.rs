@@ -83,7 +83,7 @@ impl Solver {
     }
 
     fn run(&mut self, state: State) -> Result<u64> {
-        self.operator.take_steps(state, false, &mut self.workspace)
+        self.operator.take_steps(state, &mut self.workspace)
     }
 
     /// Turns every residual edge round.
