@@ -81,6 +81,7 @@ impl CheckpointWriter {
             && let Some(shard) = self.waiting.pop_front()
         {
             let mut file = OutputFile::create(&shard.path)?;
+            file.reserve((shard.header.len() + shard.data_bytes) as u64)?;
             file.write(&shard.header)?;
             self.current.replace(file).map_or(Ok(()), OutputFile::commit)?;
             self.owed = shard.data_bytes;

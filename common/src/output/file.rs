@@ -5,6 +5,9 @@ use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use rustix::fs::{FallocateFlags, fallocate};
+use rustix::io::Errno;
+
 use super::ledger::{self, Finished};
 use super::partial::Partial;
 use super::paths::{check_writable, is_named, parent};
@@ -56,6 +59,17 @@ impl OutputFile {
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         STREAMED_WRITES.fetch_add(usize::from(self.rename.is_none()), Relaxed);
         self.file.write_all(bytes).in_file(&self.path)
+    }
+
+    /// Sets room aside for a file of `len` bytes, where the file system can. Writing is then
+    /// faster, and a disk that is too small is found before the work.
+    pub fn reserve(&self, len: u64) -> Result<()> {
+        match self.can_seek().then(|| fallocate(&self.file, FallocateFlags::KEEP_SIZE, 0, len)) {
+            Some(Err(full @ (Errno::NOSPC | Errno::DQUOT | Errno::FBIG))) => {
+                Err(std::io::Error::from(full)).in_file(&self.path)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Whether [`seek`](Self::seek) works, which it does not on a pipe or a device.

@@ -34,6 +34,16 @@ fn links_and_devices_are_written_through() {
 }
 
 #[test]
+fn room_is_set_aside_without_being_part_of_the_file() {
+    let scratch = Scratch::new();
+    let file = OutputFile::create(&scratch.path("out")).unwrap();
+    file.reserve(0).and(file.reserve(1 << 20)).unwrap();
+    file.finish(b"short").unwrap();
+    assert_eq!(scratch.read("out"), b"short");
+    OutputFile::create(Path::new("/dev/null")).unwrap().reserve(i64::MAX as u64).unwrap();
+}
+
+#[test]
 fn a_folder_replaces_only_its_like() {
     let scratch = Scratch::new();
     let path = scratch.path("out");

@@ -105,6 +105,7 @@ fn check_reference(path: &Path, len: usize, dtype: FloatType) -> Result<()> {
 
 fn decode_course<T: Float>(tensor: &Quantized, args: &Args, job: &mut Job) -> Result<()> {
     let mut output = OutputFile::create(&args.output)?;
+    output.reserve((tensor.len() * size_of::<T>()) as u64)?;
     let (mut offset, mut difference) = (0, Difference::default());
     let mut write = |piece: &[T]| {
         if let Some(path) = &args.reference {

@@ -50,7 +50,8 @@ impl Destination {
         let headers = paths.into_iter().zip(entries).map(|(path, entry)| {
             // NumPy has no FP8, so those codes are plain bytes.
             let dtype = if entry.dtype == Dtype::F8_E4M3 { Dtype::U8 } else { entry.dtype };
-            Ok(Header { path, bytes: npy::header(&Entry { dtype, ..entry.clone() })? })
+            let bytes = npy::header(&Entry { dtype, ..entry.clone() })?;
+            Ok(Header { path, bytes, data_bytes: entry.bytes() })
         });
         headers.collect()
     }
@@ -62,7 +63,8 @@ impl Destination {
             ensure!(name != "__metadata__", "a tensor cannot be called {name:?}");
         }
         let bytes = safetensors::header(entries, annotations)?;
-        Ok(vec![Header { path: self.path.clone(), bytes }])
+        let data_bytes = entries.iter().map(Entry::bytes).sum();
+        Ok(vec![Header { path: self.path.clone(), bytes, data_bytes }])
     }
 }
 
@@ -72,6 +74,7 @@ pub struct Header {
     /// The file.
     pub path: PathBuf,
     bytes: Vec<u8>,
+    data_bytes: usize,
 }
 
 /// Takes the data of the announced tensors in order. Nothing appears before the commit.
@@ -83,8 +86,9 @@ pub struct Writer {
 impl Writer {
     /// Starts the files of [`Destination::headers`].
     pub fn create(headers: &[Header]) -> Result<Self> {
-        let files = headers.iter().map(|Header { path, bytes }| {
+        let files = headers.iter().map(|Header { path, bytes, data_bytes }| {
             let mut file = OutputFile::create(path)?;
+            file.reserve((bytes.len() + data_bytes) as u64)?;
             file.write(bytes).map(|()| file)
         });
         Ok(Self { files: files.collect::<Result<_>>()? })

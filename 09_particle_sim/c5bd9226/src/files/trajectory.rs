@@ -50,6 +50,7 @@ impl<S: Real> TrajectoryFile<S> {
             return Err(cause).in_file(path);
         };
         let mut file = OutputFile::create(path)?;
+        file.reserve((header.len() + len * size_of::<Vec3<S>>()) as u64)?;
         file.write(&header)?;
         // Outputs that share a pipe must keep their order.
         let writer = match file.can_seek() && len * size_of::<Vec3<S>>() >= LARGE_BYTES {
