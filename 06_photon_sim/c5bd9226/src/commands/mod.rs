@@ -98,7 +98,7 @@ impl Overrides {
 /// The size of a job that follows so many `photons` and traces so many `rays` through `scene`.
 fn work(scene: &Scene, photons: f64, rays: f64) -> Work {
     // One core's times.
-    let photon_ns = if scene.physics == Physics::Absorption { 25.0 } else { 1000.0 };
+    let photon_ns = if scene.physics == Physics::Absorption { 14.0 } else { 1000.0 };
     let ray_ns = if scene.volume.is_some() || scene.voxelise.is_some() { 2500.0 } else { 400.0 };
     Work::parallel(photons * photon_ns + rays * ray_ns, 0.0)
 }

@@ -5,7 +5,6 @@ use std::time::Instant;
 
 use common::Result;
 use common::cli::{JobFlags, value_name};
-use common::input::file_len;
 use common::report::{note, warn};
 use common::table::{Reading, TextFlags};
 use common::work::Work;
@@ -105,12 +104,10 @@ fn work(
     fields: [&Field; 2],
     others_ns: usize,
 ) -> Option<Work> {
-    /// A particle takes about so much of a file.
-    const ROW_BYTES: f64 = 100.0;
     // One core's times for a push, and for each grid, element and surface in it.
     let parts_ns = |field: &Field| 16 * field.grids.len() + 6 * field.elements.len();
     let push_ns = 0.5 + (parts_ns(fields[0]) + parts_ns(fields[1]) + others_ns) as f64;
-    let count = (file_len(particles).ok()? as f64 / ROW_BYTES).ceil();
+    let count = particles::rough_count(particles).ok()?;
     Some(Work::parallel(
         count * settings.pushes() as f64 * push_ns,
         count * 12.0 * settings.records() as f64,

@@ -2,7 +2,7 @@
 
 use approx::assert_relative_eq;
 use particle_sim::Particle;
-use particle_sim::files::particles::{format, parse};
+use particle_sim::files::particles::{format, parse, rough_count};
 use particle_sim::particle::{ELEMENTARY_CHARGE, LIGHT_SPEED, PROTON_MASS};
 use proptest::prelude::*;
 
@@ -153,5 +153,14 @@ proptest! {
         if let Ok(particles) = parse(&text, false, &mut warnings) {
             prop_assert!(particles.len() == 2 || !warnings.is_empty() || damage.contains('#'));
         }
+    }
+}
+
+#[test]
+fn particles_are_counted_roughly_whatever_their_lines() {
+    let (scratch, long) = (Scratch::new(), LINE.replace(' ', &" ".repeat(20)));
+    for (line, ending, count) in [(LINE, "\n", 7), (LINE, "\r\n", 9000), (&long, "\r", 9000)] {
+        let path = scratch.write("particles.txt", format!("{line}{ending}").repeat(count));
+        assert_relative_eq!(rough_count(&path).unwrap(), count as f64, max_relative = 0.01);
     }
 }
