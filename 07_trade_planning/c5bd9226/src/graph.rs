@@ -26,11 +26,13 @@ fn add(a: u64, b: u64) -> u64 {
 
 /// The running sums of `counts`, from 0 to their total.
 pub fn offsets_of(counts: impl IntoIterator<Item = u32>) -> Vec<u32> {
-    let sums = counts.into_iter().scan(0, |sum, count| {
-        *sum += count;
-        Some(*sum)
-    });
-    std::iter::once(0).chain(sums).collect()
+    let mut offsets: Vec<_> = std::iter::once(0).chain(counts).collect();
+    let mut sum = 0;
+    for offset in &mut offsets {
+        sum += *offset;
+        *offset = sum;
+    }
+    offsets
 }
 
 /// `values`, cut at `offsets`.
