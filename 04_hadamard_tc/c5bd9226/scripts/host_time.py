@@ -15,11 +15,13 @@ CALLS = 2000
 
 
 def main() -> None:
-    """Times our calls, and a linear layer beside them."""
+    """Times our calls, and beside them a linear layer and the transform as a dense product."""
     x = torch.randn(1, 256, device="cuda", dtype=torch.bfloat16)
     layer = torch.nn.Linear(256, 256, device="cuda", dtype=torch.bfloat16)
+    matrix = hadamard_transform(torch.eye(256, device="cuda", dtype=torch.bfloat16))
     calls: dict[str, Callable[[], object]] = {
         "nn.Linear": lambda: layer(x),
+        "x @ H": lambda: x @ matrix,
         "hadamard_transform": lambda: hadamard_transform(x),
         "transform": lambda: hadamard_tc.transform(x),
         "quantize": lambda: hadamard_tc.quantize(x, "mxfp4", block=32),
