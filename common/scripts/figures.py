@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from PIL import Image
-from plot_bench import draw
+from plot_bench import draw, draw_curves
 
 TABLE_MARK = re.compile(r"(<!-- figures: (\w+) -->\n)(?:\|.*\n)*")
 NUMBER_MARK = re.compile(r"\d[\d.,]*(<!--(?:(\w+):)?(\w+)\.(\w+)\.(\w+)-->)")
@@ -46,6 +46,8 @@ class Table:
     compared: list[str] = field(default_factory=list)
     # A column that is one column over another, times a factor.
     ratios: dict[str, list[str]] = field(default_factory=dict)
+    # The rows that a page shows, if the others are only for a plot.
+    listed: list[str] = field(default_factory=list)
 
     def cell(self, row: str, column: str) -> str:
         """What stands there."""
@@ -61,7 +63,7 @@ class Table:
         has_numbers = (any(isinstance(self.cell(r, k), Number) for r in self.rows) for k in keys)
         rule = "".join("|--:" if is_right else "|---" for is_right in has_numbers)
         lines = [f"| {' | '.join(self.columns)} |", rule + "|"]
-        for row in self.rows:
+        for row in self.listed or self.rows:
             timed = [key for key in self.compared if isinstance(self.cell(row, key), Number)]
             best = min(timed, key=lambda key: float(self.cell(row, key)), default=None)
             cells = [(shown(self.cell(row, key)), key == best) for key in keys]
@@ -123,19 +125,26 @@ class Figures:
         stale = []
         for name, plot in self.content.get("plots", {}).items():
             path, table = self.path.parent / name, self.tables[plot["table"]]
+            # Curves go through the rows whose names end in a number, as batch_16 does.
+            rows = plot.get("rows") or [row for row in table.rows if row[-1].isdigit()]
             times = {
                 table.rows[row][0]: {
                     heading.strip("`"): float(table.cell(row, key_of(heading)))
                     for heading in table.columns
                     if key_of(heading) in plot["columns"]
                 }
-                for row in plot["rows"]
+                for row in rows
             }
             source = json.dumps([plot["device"], times])
             if not path.exists() or Image.open(path).info.get("Description") != source:
                 stale.append(path)
                 if mend:
-                    figure = draw(plot["device"], times, plot.get("unit", "Milliseconds"))
+                    if "x_label" in plot:
+                        places = [int(row.rpartition("_")[2]) for row in rows]
+                        points = dict(zip(places, times.values(), strict=True))
+                        figure = draw_curves(plot["device"], points, plot["x_label"])
+                    else:
+                        figure = draw(plot["device"], times, plot.get("unit", "Milliseconds"))
                     figure.savefig(path, dpi=110, metadata={"Description": source})
         return stale
 

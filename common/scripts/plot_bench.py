@@ -8,6 +8,7 @@ import json
 from pathlib import Path
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 FASTEST_COLOUR, OTHER_COLOUR = "#2a7f3f", "#9aa3ab"
 
@@ -26,6 +27,22 @@ def draw(device: str, times: dict[str, dict[str, float]], unit: str = "Milliseco
         axes.set_xticks([])
         axes.margins(x=0.25)
         axes.spines[["top", "right", "bottom"]].set_visible(False)
+    return figure
+
+
+def draw_curves(device: str, points: dict[int, dict[str, float]], x_label: str) -> Figure:
+    """Curves through `points`, which maps each size to the time of each kernel."""
+    figure = Figure(figsize=(6.4, 3.8), layout="constrained")
+    axes = figure.subplots()
+    for name in next(iter(points.values())):
+        axes.loglog(list(points), [times[name] for times in points.values()], ".-", label=name)
+    axes.set_xscale("log", base=4)
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_formatter("{x:g}")
+    axes.set(xlabel=x_label, title=f"Milliseconds on {device}; lower is faster")
+    axes.grid(alpha=0.3)
+    axes.legend()
     return figure
 
 

@@ -55,3 +55,19 @@ class Figures(unittest.TestCase):
         self.assertEqual(self.figures("--check"), "")
         bench.write_text(json.dumps({"rows": [row | {"case": "other"}]}))
         self.assertIn("none of the cases", self.figures("--record", "03", bench))
+
+    def test_a_curve_follows_rows_that_no_page_lists(self):
+        table = {"columns": ["Case", "Ours"], "listed": ["batch_1"]}
+        plot = {"table": "kernels", "device": "a card", "columns": ["ours"], "x_label": "Batch"}
+
+        def store(last):
+            rows = {"batch_1": ["One", 2], "batch_16": ["Sixteen", last], "eager": ["Eager", ""]}
+            content = {"tables": {"kernels": table | {"rows": rows}}, "plots": {"batch.png": plot}}
+            (self.topic / "figures.json").write_text(json.dumps(content))
+
+        store(3)
+        (self.root / "README.md").write_text("")
+        self.assertEqual(self.figures(), "")
+        self.assertIn("--:|\n| One | 2 |\n\nAfter.", (self.topic / "README.md").read_text())
+        store(4)
+        self.assertTrue(self.figures("--check").endswith(f"stale: {self.topic / 'batch.png'}\n"))

@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["bitsandbytes>=0.50", "matplotlib", "torch", "transformers"]
+# dependencies = ["bitsandbytes>=0.50", "torch", "transformers"]
 # ///
 """Times Llama-3-8B with random weights: dense, with bitsandbytes, and after `accelerate`.
 
@@ -7,6 +7,7 @@ It needs this folder's package, and a card with 40 GB.
 """
 
 import argparse
+import json
 import statistics
 import sys
 import time
@@ -92,33 +93,10 @@ def tokens_per_second(model: LlamaForCausalLM) -> tuple[float, float]:
     return 1e3 / host_ms(step, 4), 1e3 / replay_ms(step)
 
 
-def plot(curves: dict[str, list[float]], path: Path) -> None:
-    """Draws the layers' time against the batch."""
-    from matplotlib.figure import Figure
-
-    figure = Figure((6.4, 3.8), layout="constrained")
-    axes = figure.subplots()
-    for name, times in curves.items():
-        axes.loglog(BATCHES, times, ".-", label=name)
-    for axis, ticks in [
-        (axes.xaxis, [4**n for n in range(7)]),
-        (axes.yaxis, [2, 5, 10, 20, 50, 100, 200]),
-    ]:
-        axis.set_ticks(ticks, list(map(str, ticks)))
-    axes.set(
-        xlabel="Batch (tokens)",
-        ylabel="ms",
-        title=f"Llama-3-8B's linear layers, {torch.cuda.get_device_name()}",
-    )
-    axes.grid(alpha=0.3)
-    axes.legend()
-    figure.savefig(path, dpi=110)
-
-
 def main() -> None:
     """Prints the figures of each form of the model."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--plot", type=Path, help="where to draw the time against the batch")
+    parser.add_argument("--json", type=Path, help="where to write the times, for figures.py")
     args = parser.parse_args()
     torch.set_default_dtype(torch.bfloat16)
     with torch.device("cuda"):
@@ -142,15 +120,20 @@ def main() -> None:
             flush=True,
         )
 
-    report("dense bf16", small)
+    report("dense", small)
     for name in names:
         blocks.set_submodule(name, quantized(blocks.get_submodule(name)))
     small = quantized(small)
     report("bitsandbytes", small)
     accelerate(model)
-    report("nf4_dequant", accelerate(small))
-    if args.plot:
-        plot(curves, args.plot)
+    report("accelerate", accelerate(small))
+    if args.json:
+        rows = [
+            {"case": f"batch_{batch}", "kernel": form, "ms": ms}
+            for form, times in curves.items()
+            for batch, ms in zip(BATCHES, times, strict=True)
+        ]
+        args.json.write_text(json.dumps({"rows": rows}))
 
 
 if __name__ == "__main__":
