@@ -177,7 +177,8 @@ DEVICE Bounds look_up(const Context& context, const Step& step) {
     const Model& model = context.model;
     if (!step.is_tentative) return Bounds{};
     if (!BINNED) return Bounds{voxel_content(model, step.voxel), 0.0f};
-    const u32 range = context.lookups[model.lookup_words - BINS + model.bins[step.voxel]];
+    const u32 bin = read_from_l2(model.bins + step.voxel);
+    const u32 range = context.lookups[model.lookup_words - BINS + bin];
     return Bounds{graded_content(range & 0xffff), graded_content(range >> 16).density};
 }
 

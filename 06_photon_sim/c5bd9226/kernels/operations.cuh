@@ -1,4 +1,4 @@
-// Three operations that the tuned kernels spell out in PTX, with the same results.
+// Four operations that the tuned kernels spell out in PTX, with the same results.
 #pragma once
 #include "prelude.cuh"
 
@@ -28,10 +28,18 @@ DEVICE void add_to(u64* sum, u64 value) {
     asm volatile("red.global.add.u64 [%0], %1;" ::"l"(sum), "l"(value));
 }
 
+/// Reads a byte that will not be read again soon, and leaves L1 to the tables.
+DEVICE u32 read_from_l2(const u8* place) {
+    u32 value;
+    asm("ld.global.cg.u8 %0, [%1];" : "=r"(value) : "l"(place));
+    return value;
+}
+
 #else
 
 DEVICE float inverse(float value) { return 1.0f / value; }
 DEVICE float root(float value) { return sqrtf(value); }
 DEVICE void add_to(u64* sum, u64 value) { atomicAdd(sum, value); }
+DEVICE u32 read_from_l2(const u8* place) { return *place; }
 
 #endif

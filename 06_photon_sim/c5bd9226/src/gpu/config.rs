@@ -7,7 +7,6 @@ use common::kernel_file;
 use glam::{Vec2, Vec3};
 
 use super::arguments::{BATCH_LAYOUT, HELD_ZONES, MAX_VIEWS, MODEL_LAYOUTS, VIEW_LAYOUT, lookups};
-use super::bins::BINS;
 use crate::model::{Fittings, Model};
 use crate::scene::{Dose, Voxels};
 
@@ -178,14 +177,13 @@ impl Variant {
 
     fn sorted(traits: &Traits, shared_limit: usize) -> Self {
         let (stripes, queue_bytes) = if traits.is_large { (STRIPES, QUEUE_BYTES) } else { (1, 0) };
-        let range_bytes = if traits.is_binned() { BINS * size_of::<[u16; 2]>() } else { 0 };
-        let (warp_bytes, lookup_bytes) =
-            (POOL_BYTES + queue_bytes, traits.lookup_bytes + range_bytes);
+        let (warp_bytes, lookup_bytes) = (POOL_BYTES + queue_bytes, traits.lookup_bytes);
         let choices = if traits.is_large { LARGE_VOLUME_WARPS } else { WARPS };
         // The four schedulers of a multiprocessor get as many warps each.
         let warps_in = |bytes: usize| (bytes / warp_bytes / 4 * 4).min(*choices.end());
         let beside_lookups = warps_in(shared_limit.saturating_sub(lookup_bytes));
-        let shares_lookups = choices.contains(&beside_lookups);
+        // Bins pass L1 by, so the tables stay there, and the rest of it holds the reads in flight.
+        let shares_lookups = !traits.is_binned() && choices.contains(&beside_lookups);
         let warps = if shares_lookups { beside_lookups } else { warps_in(shared_limit) };
         let views = if traits.is_scan { MAX_VIEWS } else { 1 };
         Self {
