@@ -43,7 +43,10 @@ def grid_cut(
     weights = [on_host("weights", along) for along in weights]
 
     value, mask = _native.grid_cut(
-        *_as_floats(sources, sinks, weights), device or device_of(source_caps)
+        np.asarray(sources, np.float64),
+        np.asarray(sinks, np.float64),
+        [_for_every_cell(along, shape, axis) for axis, along in enumerate(weights)],
+        device or device_of(source_caps),
     )
     if all(costs.dtype.kind != "f" for costs in (sources, sinks, *weights)):
         if value >= _LARGEST_EXACT:
@@ -52,19 +55,13 @@ def grid_cut(
     return GridCut(value, like(source_caps, np.frombuffer(mask, bool).reshape(shape)))
 
 
-def _as_floats(
-    sources: Array, sinks: Array, weights: list[Array]
-) -> tuple[Array, Array, list[Array]]:
-    # In one block they get huge pages, and filling them takes far fewer page faults.
-    block = numpy().zeros((2 + len(weights), *sources.shape))
-    block[0], block[1] = sources, sinks
-    for axis, along in enumerate(weights):
-        full = block[2 + axis]
-        between = full[(slice(None),) * axis + (slice(-1),)]
-        if along.shape not in ((), full.shape, between.shape):
-            raise ValueError(
-                f"the weights of axis {axis} have the shape {along.shape}, "
-                f"but need {between.shape} or {full.shape}"
-            )
-        (full if along.shape == full.shape else between)[...] = along
-    return block[0, ...], block[1, ...], list(block[2:])
+def _for_every_cell(weights: Array, shape: tuple[int, ...], axis: int) -> Array:
+    full = numpy().zeros(shape)
+    between = full[(slice(None),) * axis + (slice(-1),)]
+    if weights.shape not in ((), shape, between.shape):
+        raise ValueError(
+            f"the weights of axis {axis} have the shape {weights.shape}, "
+            f"but need {between.shape} or {shape}"
+        )
+    (full if weights.shape == shape else between)[...] = weights
+    return full
