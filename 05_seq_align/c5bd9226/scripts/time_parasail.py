@@ -44,7 +44,10 @@ def main() -> None:
     genome = bytes(random.choices(b"ACGT", k=GENOME_BASES))
     starts = random.sample(range(GENOME_BASES - READ_BASES), count)
     reads = [genome[start : start + READ_BASES].decode() for start in starts]
-    best = min(ROUTINES, key=lambda name: align_ms(getattr(parasail, name), reads[:16], genome))
+    trials = [
+        (align_ms(getattr(parasail, name), reads[:32], genome), name) for name in ROUTINES * 3
+    ]
+    best = min(trials)[1]
     print(f"{best}: {align_ms(getattr(parasail, best), reads, genome):.0f} ms")
 
 
