@@ -177,7 +177,7 @@ DEVICE Bounds look_up(const Context& context, const Step& step) {
     const Model& model = context.model;
     if (!step.is_tentative) return Bounds{};
     if (!BINNED) return Bounds{voxel_content(model, step.voxel), 0.0f};
-    const u32 bin = read_from_l2(model.bins + step.voxel);
+    const u32 bin = read_once(&model.bins[step.voxel]);
     const u32 range = context.lookups[model.lookup_words - BINS + bin];
     return Bounds{graded_content(range & 0xffff), graded_content(range >> 16).density};
 }
@@ -256,7 +256,7 @@ DEVICE Stage collide(const Context& context, Photon& photon, Totals& totals, u32
     if (VOXEL_BYTES && !ALONE && photon.material == NOTHING) return CROSS;
     const u32 node = node_of(model.energies, photon.energy);
     const u32 copied = own_copy(model) * MATERIALS + photon.material;
-    const uint2 thresholds = model.processes[copied * model.energies.nodes + node];
+    const uint2 thresholds = read_once(&model.processes[copied * model.energies.nodes + node]);
     float energy = photon.energy, haversine;
     Class process;
     if (words.x < thresholds.y) {

@@ -28,11 +28,10 @@ DEVICE void add_to(u64* sum, u64 value) {
     asm volatile("red.global.add.u64 [%0], %1;" ::"l"(sum), "l"(value));
 }
 
-/// Reads a byte that will not be read again soon, and leaves L1 to the tables.
-DEVICE u32 read_from_l2(const u8* place) {
-    u32 value;
-    asm("ld.global.cg.u8 %0, [%1];" : "=r"(value) : "l"(place));
-    return value;
+/// Reads a value that will not be read again soon. With bins, L1 is left to the look-up tables.
+template <typename T>
+DEVICE T read_once(const T* place) {
+    return BINNED ? __ldcg(place) : *place;
 }
 
 #else
@@ -40,6 +39,9 @@ DEVICE u32 read_from_l2(const u8* place) {
 DEVICE float inverse(float value) { return 1.0f / value; }
 DEVICE float root(float value) { return sqrtf(value); }
 DEVICE void add_to(u64* sum, u64 value) { atomicAdd(sum, value); }
-DEVICE u32 read_from_l2(const u8* place) { return *place; }
+template <typename T>
+DEVICE T read_once(const T* place) {
+    return *place;
+}
 
 #endif

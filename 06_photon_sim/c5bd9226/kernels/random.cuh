@@ -1,6 +1,7 @@
 // Counter-based random numbers and their distributions: src/cpu/random.rs, operation for operation.
 #pragma once
 #include "model.cuh"
+#include "operations.cuh"
 
 /// Philox4x32-7.
 DEVICE uint4 random_words(const Philox& random, uint4 counter) {
@@ -49,6 +50,6 @@ DEVICE Vec2 azimuth(u32 value) {
 /// A draw from the alias table of 2^`bits` entries that is number `row` of `tables`.
 DEVICE u32 pick(const u32* tables, u32 row, u32 bits, u32 word) {
     const u32 bin = word >> (32 - bits), mask = (1u << bits) - 1;
-    const u32 entry = tables[row << bits | bin];
+    const u32 entry = read_once(&tables[row << bits | bin]);
     return (word << bits | mask) < entry ? bin : entry & mask;
 }
