@@ -34,10 +34,11 @@ pub struct Args {
 pub fn execute(Args { output, shape, dtype, outliers, seed }: &Args) -> Result<()> {
     let entry = Entry { name: "x".into(), dtype: dtype_of(*dtype), shape: shape.clone() };
     let (len, width) = (element_count(shape)?, shape.last().copied().unwrap_or(1));
-    let mut writer = Writer::create(&Destination::new(output, false).headers(&[entry], &None)?)?;
+    let headers = Destination::new(output, false).headers(&[entry], &None)?;
     with_float!(*dtype, T => {
         let values = with_outliers::<T>(len, width, *outliers as f32, *seed)?;
+        let mut writer = Writer::create(&headers)?;
         writer.write(bytemuck::cast_slice(&values))?;
-    });
-    writer.commit()
+        writer.commit()
+    })
 }
