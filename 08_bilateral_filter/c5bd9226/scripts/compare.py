@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["cupy-cuda13x", "numpy", "opencv-python-headless"]
+# dependencies = ["cupy-cuda13x", "numpy", "opencv-contrib-python-headless"]
 # ///
 """Runs OpenCV, and NVIDIA's NPP, on the work that bilateral_filter does."""
 
@@ -65,7 +65,9 @@ def median_ms(work: Callable[[], object]) -> float:
     return 1e3 * statistics.median(map(float.__sub__, marks[1:], marks))
 
 
-def opencv_ms(image: NDArray[np.uint8], radius: int, spatial: float, color: float) -> float:
+def opencv_ms(
+    image: NDArray[np.uint8 | np.float32], radius: int, spatial: float, color: float
+) -> float:
     """OpenCV's time on all threads, with Intel's IPP or without, whichever is faster."""
     work = partial(cv2.bilateralFilter, image, 2 * radius + 1, color, spatial, np.empty_like(image))
     times = []
@@ -73,6 +75,13 @@ def opencv_ms(image: NDArray[np.uint8], radius: int, spatial: float, color: floa
         cv2.ipp.setUseIPP(use_ipp)
         times.append(median_ms(work))
     return min(times)
+
+
+def joint_ms(image: NDArray[np.uint8], radius: int) -> float:
+    """The time of OpenCV's filter with a guide, which is a smoother copy of the image."""
+    guide, width = cv2.blur(image, (3, 3)), 2 * radius + 1
+    joint = cv2.ximgproc.jointBilateralFilter
+    return median_ms(partial(joint, guide, image, width, SIGMA_COLOR, SIGMA_SPATIAL))
 
 
 def npp_ms(image: NDArray[np.uint8], radius: int) -> float:
@@ -110,6 +119,11 @@ def bench(args: argparse.Namespace) -> None:
 
     def times(case: str) -> dict[str, float]:
         kind, _, radius = case.rpartition("_r")
+        if kind == "joint_rgb":
+            return {"opencv": joint_ms(frame, int(radius))}
+        if kind == "f32_grey":
+            floats = images["grey"].astype(np.float32)
+            return {"opencv": opencv_ms(floats, int(radius), SIGMA_SPATIAL, SIGMA_COLOR)}
         if kind not in images or int(radius) > MAX_RADIUS:
             return {}
         opencv = {"opencv": opencv_ms(images[kind], int(radius), SIGMA_SPATIAL, SIGMA_COLOR)}
