@@ -40,7 +40,7 @@ def draw_curves(device: str, points: dict[int, dict[str, float]], x_label: str) 
     axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     for axis in axes.xaxis, axes.yaxis:
         axis.set_major_formatter("{x:g}")
-    axes.set(xlabel=x_label, title=f"Milliseconds on {device}; lower is faster")
+    axes.set(xlabel=x_label, ylabel="Milliseconds", title=f"On {device}")
     axes.grid(alpha=0.3)
     axes.legend()
     return figure

@@ -182,7 +182,7 @@ impl Variant {
         // The four schedulers of a multiprocessor get as many warps each.
         let warps_in = |bytes: usize| (bytes / warp_bytes / 4 * 4).min(*choices.end());
         let beside_lookups = warps_in(shared_limit.saturating_sub(lookup_bytes));
-        // Bins pass L1 by, so the tables stay there, and the rest of it holds the reads in flight.
+        // Bins bypass L1, so the tables stay there, which is faster than having fewer warps.
         let shares_lookups = !traits.is_binned() && choices.contains(&beside_lookups);
         let warps = if shares_lookups { beside_lookups } else { warps_in(shared_limit) };
         let views = if traits.is_scan { MAX_VIEWS } else { 1 };
