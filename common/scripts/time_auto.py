@@ -12,7 +12,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-COURSE = next(Path(__file__).resolve().parents[2].glob("06_*/*/samples/course"))
+ROOT = Path(__file__).resolve().parents[2]
 DEVICES = ("cpu", "gpu", "auto")
 
 
@@ -88,7 +88,8 @@ def times_ms(job: Job, size: str, devices: list[str], runs: int) -> dict[str, fl
     """The median on each device. They take turns, after a run that fills the kernel cache."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "course").symlink_to(COURSE)
+        if job.program == "photon_sim":
+            (folder / "course").symlink_to(next(ROOT.glob("06_*/*/samples/course")))
         for preparation in job.preparations:
             command_ms(f"{job.program} {preparation}".replace("SIZE", size), folder)
         run = f"{job.program} run {job.run} --device".replace("SIZE", size)
