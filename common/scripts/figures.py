@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from matplotlib.figure import Figure
 from PIL import Image
 from plot_bench import draw, draw_curves
 
@@ -105,6 +106,15 @@ def to_json(value: object, indent: str = "") -> str:
     return value if isinstance(value, Number) else json.dumps(value, ensure_ascii=False)
 
 
+def chart(plot: dict[str, Any], rows: list[str], times: dict[str, dict[str, float]]) -> Figure:
+    """The `times` of those `rows` as curves, if the `plot` names an axis for them, or else as bars."""
+    if "x_label" not in plot:
+        return draw(plot["device"], times, plot.get("unit", "Milliseconds"))
+    places = [int(row.rpartition("_")[2]) for row in rows]
+    points = dict(zip(places, times.values(), strict=True))
+    return draw_curves(plot["device"], points, plot["x_label"])
+
+
 class Figures:
     """One figures.json."""
 
@@ -139,12 +149,7 @@ class Figures:
             if not path.exists() or Image.open(path).info.get("Description") != source:
                 stale.append(path)
                 if mend:
-                    if "x_label" in plot:
-                        places = [int(row.rpartition("_")[2]) for row in rows]
-                        points = dict(zip(places, times.values(), strict=True))
-                        figure = draw_curves(plot["device"], points, plot["x_label"])
-                    else:
-                        figure = draw(plot["device"], times, plot.get("unit", "Milliseconds"))
+                    figure = chart(plot, rows, times)
                     figure.savefig(path, dpi=110, metadata={"Description": source})
         return stale
 

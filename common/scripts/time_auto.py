@@ -12,7 +12,6 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
 DEVICES = ("cpu", "gpu", "auto")
 
 
@@ -48,7 +47,7 @@ JOBS = [
     Job(
         "photon_sim",
         ["1e7", "2e8", "1e9"],
-        [],
+        ["gen -o course"],
         "--geometry course/geometry.txt --materials course/materials.csv "
         "--source course/source.txt --photons SIZE -o out.raw",
     ),
@@ -88,8 +87,6 @@ def times_ms(job: Job, size: str, devices: list[str], runs: int) -> dict[str, fl
     """The median on each device. They take turns, after a run that fills the kernel cache."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        if job.program == "photon_sim":
-            (folder / "course").symlink_to(next(ROOT.glob("06_*/*/samples/course")))
         for preparation in job.preparations:
             command_ms(f"{job.program} {preparation}".replace("SIZE", size), folder)
         run = f"{job.program} run {job.run} --device".replace("SIZE", size)

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::scene::Voxels;
 
 /// As many as a byte can name.
-pub const BINS: usize = 256;
+const BINS: usize = 256;
 const MATERIALS: usize = 1 << (u16::BITS - Voxels::DENSITY_BITS);
 
 /// The bins of some graded voxels.

@@ -1,11 +1,9 @@
 //! Tables of particles: `x y z vx vy vz q m`, as text or as a NumPy array.
 
 use std::fmt::Write;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use common::input::{file_len, has_extension};
+use common::input::{file_len, has_extension, read_at};
 use common::table::{Column, Reading};
 use common::tensors::{Dtype, npy};
 use common::{InFile, Result, ensure, invalid};
@@ -69,15 +67,14 @@ pub fn read_all(path: &Path, relativistic: bool, reading: &mut Reading) -> Resul
 /// About how many particles a regular file has, by its length and that of its first lines.
 pub fn rough_count(path: &Path) -> Result<f64> {
     const SAMPLE_BYTES: u64 = 1 << 16;
-    let len = file_len(path)? as f64;
+    let len = file_len(path)?;
     if has_extension(path, "npy") {
-        return Ok(len / size_of::<[f64; 8]>() as f64);
+        return Ok(len as f64 / size_of::<[f64; 8]>() as f64);
     }
-    let mut sample = Vec::new();
-    File::open(path)?.take(SAMPLE_BYTES).read_to_end(&mut sample)?;
+    let sample: Vec<u8> = read_at(path, 0, len.min(SAMPLE_BYTES) as usize)?;
     // A shorter piece, such as that between CR and LF, has no room for a particle.
     let lines = sample.split(|byte| b"\r\n".contains(byte)).filter(|line| line.len() > 8);
-    Ok(lines.count() as f64 * len / sample.len().max(1) as f64)
+    Ok(lines.count() as f64 * len as f64 / sample.len().max(1) as f64)
 }
 
 /// Reads a table in memory.
